@@ -1,0 +1,21 @@
+//! Ids, job states, errors and the ports that both runtimes implement. No I/O.
+
+pub mod clock;
+mod digest;
+mod error;
+mod ids;
+pub mod limits;
+mod message;
+pub mod ports;
+mod state;
+mod trace;
+
+pub use digest::Digest;
+pub use error::{StepError, StoreError};
+pub use ids::{DocumentId, InvalidId, JobId, KeyId, Workspace};
+pub use message::{Envelope, JobRef, Message, Queue};
+pub use state::{IllegalMove, JobState, Trigger};
+pub use trace::TraceParent;
+
+/// The version of the layout of stored records and messages.
+pub const FORMAT_VERSION: u32 = 1;
