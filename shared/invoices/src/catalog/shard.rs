@@ -1,0 +1,160 @@
+//! The stored form of a catalog: shards of about 1 MB that are searched in place.
+//!
+//! A shard is a format byte, a count, a sorted index of key hashes with the end of each record, and the records.
+
+use std::ops::Range;
+
+use rust_decimal::Decimal;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_128_with_seed;
+
+use crate::product::KeyKind;
+use crate::{Currency, Period, Price, SourceId};
+
+const FORMAT: u8 = 1;
+const TARGET_BYTES: usize = 1 << 20;
+const INDEX_ENTRY_BYTES: usize = 20;
+
+#[derive(Debug, thiserror::Error)]
+#[error("a compiled catalog is damaged, or has a newer format")]
+pub struct DamagedShard;
+
+/// At 128 bits the keys themselves need not be stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct KeyHash([u8; 16]);
+
+impl KeyHash {
+    /// `supplier` is an index into the catalog's suppliers.
+    pub fn new(supplier: usize, kind: KeyKind, key: &str) -> KeyHash {
+        KeyHash(xxh3_128_with_seed(key.as_bytes(), (supplier as u64) << 8 | kind as u64).to_be_bytes())
+    }
+
+    pub fn shard(self, shards: usize) -> usize {
+        (((u128::from_be_bytes(self.0) >> 64) * shards as u128) >> 64) as usize
+    }
+}
+
+/// A row's price.
+pub(crate) struct Listed {
+    pub amount: Decimal,
+    pub base_quantity: Option<Decimal>,
+    pub unit: Option<String>,
+    pub currency: Option<Currency>,
+    pub min_quantity: Option<Decimal>,
+    pub period: Period,
+}
+
+impl Listed {
+    pub fn cited(self, source_id: SourceId) -> Price {
+        let Listed { amount, base_quantity, unit, currency, min_quantity, period } = self;
+        Price { amount, base_quantity, unit, currency, min_quantity, period, source_id }
+    }
+}
+
+/// What a key leads to. Under a coded product's other keys there is only its code.
+pub(crate) struct Record {
+    pub row: u32,
+    pub code: String,
+    pub price: Option<Listed>,
+}
+
+type Day = (i16, i8, i8);
+
+/// A decimal is its digits and its scale, which takes about four bytes.
+#[derive(Serialize, Deserialize)]
+struct Packed<'a> {
+    row: u32,
+    code: &'a str,
+    #[serde(borrow)]
+    price: Option<PackedPrice<'a>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct PackedPrice<'a> {
+    numbers: [Option<(i128, u32)>; 3],
+    days: [Option<Day>; 2],
+    unit: Option<&'a str>,
+    currency: Option<&'a str>,
+}
+
+impl<'a> PackedPrice<'a> {
+    fn pack(price: &'a Listed) -> Self {
+        let numbers = [Some(price.amount), price.base_quantity, price.min_quantity];
+        PackedPrice {
+            numbers: numbers.map(|number| number.map(|number| (number.mantissa(), number.scale()))),
+            days: [price.period.from, price.period.to].map(|day| day.map(|day| (day.year(), day.month(), day.day()))),
+            unit: price.unit.as_deref(),
+            currency: price.currency.as_deref(),
+        }
+    }
+
+    fn unpack(self) -> Option<Listed> {
+        let number = |(digits, scale)| Decimal::try_from_i128_with_scale(digits, scale).ok();
+        let date = |(year, month, day): Day| jiff::civil::Date::new(year, month, day).ok();
+        let [amount, base_quantity, min_quantity] = self.numbers.map(|packed| packed.and_then(number));
+        let [from, to] = self.days.map(|packed| packed.and_then(date));
+        let (unit, currency) = (self.unit.map(str::to_owned), self.currency.and_then(Currency::from_code));
+        Some(Listed { amount: amount?, base_quantity, unit, currency, min_quantity, period: Period { from, to } })
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Builder {
+    entries: Vec<(KeyHash, Range<u32>)>,
+    records: Vec<u8>,
+}
+
+impl Builder {
+    pub fn add(&mut self, key: KeyHash, row: u32, code: &str, price: Option<&Listed>) {
+        let start = self.records.len() as u32;
+        let packed = Packed { row, code, price: price.map(PackedPrice::pack) };
+        self.records = postcard::to_extend(&packed, std::mem::take(&mut self.records)).expect("a vector has room");
+        self.entries.push((key, start..self.records.len() as u32));
+    }
+
+    pub fn finish(mut self) -> Vec<Vec<u8>> {
+        let count = (self.records.len() + self.entries.len() * INDEX_ENTRY_BYTES).div_ceil(TARGET_BYTES);
+        self.entries.sort_unstable_by_key(|(key, record)| (*key, record.start));
+        let mut rest = &self.entries[..];
+        let build = |shard: usize| {
+            let entries;
+            (entries, rest) = rest.split_at(rest.partition_point(|(key, _)| key.shard(count) == shard));
+            let record_bytes: usize = entries.iter().map(|(_, record)| record.len()).sum();
+            let mut bytes = Vec::with_capacity(5 + entries.len() * INDEX_ENTRY_BYTES + record_bytes);
+            bytes.push(FORMAT);
+            bytes.extend((entries.len() as u32).to_le_bytes());
+            let mut end = 0;
+            for (key, record) in entries {
+                end += record.len() as u32;
+                bytes.extend(key.0);
+                bytes.extend(end.to_le_bytes());
+            }
+            for (_, record) in entries {
+                bytes.extend(&self.records[record.start as usize..record.end as usize]);
+            }
+            bytes
+        };
+        (0..count).map(build).collect()
+    }
+}
+
+/// The records under `key`, in the order of their rows.
+pub(crate) fn search(shard: &[u8], key: KeyHash) -> Result<Vec<Record>, DamagedShard> {
+    let found = || {
+        let (count, rest) = shard.strip_prefix(&[FORMAT])?.split_first_chunk()?;
+        let (index, records) = rest.split_at_checked(u32::from_le_bytes(*count) as usize * INDEX_ENTRY_BYTES)?;
+        let index = index.as_chunks::<INDEX_ENTRY_BYTES>().0;
+        let end = |at: usize| index[at].last_chunk().map_or(0, |end| u32::from_le_bytes(*end) as usize);
+        let first = index.partition_point(|entry| entry[..16] < key.0[..]);
+        let read = |at: usize| {
+            let packed: Packed = postcard::from_bytes(records.get(at.checked_sub(1).map_or(0, end)..end(at))?).ok()?;
+            Some(Record {
+                row: packed.row,
+                code: packed.code.into(),
+                price: packed.price.and_then(PackedPrice::unpack),
+            })
+        };
+        (first..index.len()).take_while(|at| index[*at][..16] == key.0).map(read).collect::<Option<Vec<_>>>()
+    };
+    found().ok_or(DamagedShard)
+}

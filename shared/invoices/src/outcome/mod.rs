@@ -1,0 +1,199 @@
+//! Adds up a job's findings.
+
+mod coverage;
+mod duplicates;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use rust_decimal::Decimal;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use vouch_documents::quote;
+
+pub use self::coverage::{Coverage, SupplierCoverage, Tally, Unchecked, UncheckedReason};
+use self::duplicates::{Standing, standings};
+use crate::money::{accumulate, add_amount};
+use crate::rules::Findings;
+use crate::{Amounts, Checked, Currency, Exception, Fingerprint, ReadingStatus, Rule, Terms};
+
+/// Every amount is by currency, and a currency with nothing in it is left out.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Outcome {
+    /// On verified invoices. It holds none of the three amounts that follow.
+    #[schema(value_type = BTreeMap<String, String>)]
+    pub overcharge: Amounts,
+    /// The amount due on copies of other bills.
+    #[schema(value_type = BTreeMap<String, String>)]
+    pub duplicates: Amounts,
+    #[schema(value_type = BTreeMap<String, String>)]
+    pub tax_difference: Amounts,
+    /// On invoices that wait for review.
+    #[schema(value_type = BTreeMap<String, String>)]
+    pub provisional_overcharge: Amounts,
+    /// Net, less credits. Without prepayments, duplicates and unverified invoices.
+    #[schema(value_type = BTreeMap<String, String>)]
+    pub spend: Amounts,
+    pub counts: Counts,
+    /// Largest overcharge first.
+    pub suppliers: Vec<SupplierTotals>,
+    pub coverage: Coverage,
+    pub warnings: Vec<String>,
+    pub exceptions: Vec<Exception>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Counts {
+    pub invoices: usize,
+    pub verified: usize,
+    /// Those that wait for review.
+    pub open: usize,
+    /// Those that were rejected, or whose review expired.
+    pub left_out: usize,
+    pub overcharged: usize,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct SupplierTotals {
+    pub supplier: String,
+    pub currency: Option<Currency>,
+    pub invoices: usize,
+    pub spend: Decimal,
+    pub overcharge: Decimal,
+}
+
+#[derive(Default)]
+struct Account {
+    totals: SupplierTotals,
+    checked: Tally,
+    unchecked: BTreeMap<UncheckedReason, Tally>,
+}
+
+#[derive(Default)]
+struct Ledger<'a> {
+    outcome: Outcome,
+    accounts: BTreeMap<(&'a str, &'a Option<Currency>), Account>,
+    warnings: BTreeSet<String>,
+}
+
+/// `invoices` are in the order of their ids. `held` has the earlier holders of each claim key, earliest first.
+///
+/// Also returns the fingerprints that this job should hold: those of all but the copies.
+pub fn conclude(
+    terms: &Terms,
+    invoices: &[Checked],
+    held: &HashMap<String, Vec<Fingerprint>>,
+) -> (Outcome, Vec<Fingerprint>) {
+    let (mut ledger, mut claimants) = (Ledger::default(), Vec::new());
+    for (invoice, standing) in invoices.iter().zip(standings(invoices, held)) {
+        ledger.enter(invoice, standing);
+        if let Some(own) = invoice.fingerprint.clone().filter(|_| !matches!(standing, Standing::CopyOf(_))) {
+            claimants.push(own.marked_as_lookalike(matches!(standing, Standing::Resembles(_))));
+        }
+    }
+    let used: BTreeSet<&String> =
+        invoices.iter().flat_map(|one| &one.findings).flat_map(|one| &one.contracts).collect();
+    for contract in terms.contracts.iter().filter(|contract| !used.contains(&contract.document.id)) {
+        let supplier = quote(contract.supplier.label().unwrap_or_default());
+        ledger.warnings.insert(format!("{}: the contract with {supplier} matched no invoice", contract.document.id));
+    }
+    ledger.warnings.extend(terms.catalogs.iter().flat_map(|catalog| catalog.warnings.clone()));
+    (ledger.close(), claimants)
+}
+
+impl<'a> Ledger<'a> {
+    fn enter(&mut self, invoice: &'a Checked, standing: Standing) {
+        let counts = &mut self.outcome.counts;
+        counts.invoices += 1;
+        *match invoice.status {
+            ReadingStatus::Verified => &mut counts.verified,
+            ReadingStatus::NeedsReview | ReadingStatus::Unreadable => &mut counts.open,
+            ReadingStatus::Rejected | ReadingStatus::Unreviewed => &mut counts.left_out,
+        } += 1;
+        let Some(findings) = &invoice.findings else { return };
+        let repeat = |rule, message, other: &Fingerprint| {
+            let own = invoice.fingerprint.as_ref().unwrap_or(other).document.cite_field("invoice_number");
+            let mut exception = findings.exception(&invoice.document_id, rule, "invoice_number".into(), own, message);
+            exception.actual = findings.invoice_number.clone();
+            exception.citing([other.document.cite_field("invoice_number")]);
+            exception
+        };
+        match standing {
+            Standing::Original => self.add(findings, invoice.status),
+            Standing::Resembles(other) => {
+                let message =
+                    format!("the same date, lines and total as {}, number {}", other.document.id, other.number);
+                self.outcome.exceptions.push(repeat(Rule::PossibleDuplicate, message, other));
+                self.add(findings, invoice.status);
+            }
+            Standing::CopyOf(other) => {
+                let message = format!("the same supplier and number as {}, of {}", other.document.id, other.date);
+                let exception = repeat(Rule::DuplicateInvoice, message, other);
+                self.outcome.exceptions.push(Exception { amount: findings.amount_due, ..exception });
+                if let Some((currency, due)) = findings.currency.as_ref().zip(findings.amount_due)
+                    && findings.spend >= Decimal::ZERO
+                {
+                    add_amount(&mut self.outcome.duplicates, currency, due);
+                }
+            }
+            Standing::CorrectedBy(other) => {
+                let (id, correction) = (&invoice.document_id, &other.document.id);
+                self.warnings.insert(format!("{id}: it is corrected by {correction}, which was checked in its place"));
+            }
+        }
+    }
+
+    fn add(&mut self, findings: &'a Findings, status: ReadingStatus) {
+        let outcome = &mut self.outcome;
+        outcome.exceptions.extend(findings.exceptions.iter().cloned());
+        self.warnings.extend(findings.warnings.iter().cloned());
+        let account = self.accounts.entry((&findings.supplier_key, &findings.currency)).or_default();
+        if account.totals.invoices == 0 {
+            (account.totals.supplier, account.totals.currency) = (findings.supplier.clone(), findings.currency.clone());
+        }
+        account.totals.invoices += 1;
+
+        let currency = findings.currency.as_ref();
+        if status != ReadingStatus::Verified {
+            let doubtful = account.unchecked.entry(UncheckedReason::NotVerified).or_default();
+            findings.unchecked.values().chain([&findings.checked]).for_each(|tally| doubtful.add(*tally));
+            currency.inspect(|currency| add_amount(&mut outcome.provisional_overcharge, currency, findings.overcharge));
+            return;
+        }
+        account.checked.add(findings.checked);
+        findings.unchecked.iter().for_each(|(reason, tally)| account.unchecked.entry(*reason).or_default().add(*tally));
+        accumulate(&mut account.totals.spend, findings.spend);
+        accumulate(&mut account.totals.overcharge, findings.overcharge);
+        outcome.counts.overcharged += usize::from(!findings.overcharge.is_zero());
+        let Some(currency) = currency else { return };
+        add_amount(&mut outcome.overcharge, currency, findings.overcharge);
+        add_amount(&mut outcome.spend, currency, findings.spend);
+        let on_tax = findings.exceptions.iter().filter(|exception| exception.rule == Rule::TaxMismatch);
+        on_tax
+            .filter_map(|one| one.amount)
+            .for_each(|amount| add_amount(&mut outcome.tax_difference, currency, amount));
+    }
+
+    fn close(self) -> Outcome {
+        let Ledger { mut outcome, accounts, warnings } = self;
+        let mut accounts: Vec<Account> = accounts.into_values().collect();
+        accounts.sort_by(|one, other| {
+            other
+                .totals
+                .overcharge
+                .cmp(&one.totals.overcharge)
+                .then_with(|| one.totals.supplier.cmp(&other.totals.supplier))
+        });
+        for Account { mut totals, mut checked, unchecked } in accounts {
+            let precision = Currency::precision(totals.currency.as_ref());
+            for amount in [&mut totals.spend, &mut totals.overcharge, &mut checked.amount] {
+                *amount = precision.round(*amount);
+            }
+            let part = |(reason, Tally { lines, amount })| Unchecked { reason, lines, amount };
+            let (supplier, currency) = (totals.supplier.clone(), totals.currency.clone());
+            let unchecked = unchecked.into_iter().map(part).collect();
+            outcome.coverage.push(SupplierCoverage { supplier, currency, checked, unchecked });
+            outcome.suppliers.push(totals);
+        }
+        Outcome { warnings: warnings.into_iter().collect(), ..outcome }
+    }
+}

@@ -1,0 +1,184 @@
+//! The rules that need one invoice alone.
+
+mod agreed;
+mod charges;
+mod contract;
+mod exchange;
+mod lines;
+mod tax;
+mod totals;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rust_decimal::Decimal;
+use serde::{Deserialize, Serialize};
+
+use crate::money::{Calc, OutOfRange, Precision};
+use crate::terms::Supplier;
+use crate::{
+    Contract, Currency, Direction, DocumentRef, Exception, Fingerprint, Invoice, InvoiceMatches, Purpose, Reading,
+    ReadingStatus, Rule, SourceId, Tally, Terms, UncheckedReason,
+};
+
+/// One invoice after the rules, before it is compared with any other.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Checked {
+    pub document_id: String,
+    pub status: ReadingStatus,
+    /// Only a verified reading claims its number.
+    pub fingerprint: Option<Fingerprint>,
+    pub(crate) findings: Option<Findings>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Findings {
+    pub supplier: String,
+    /// Tells two suppliers of one name apart.
+    pub supplier_key: String,
+    pub invoice_number: Option<String>,
+    pub currency: Option<Currency>,
+    pub amount_due: Option<Decimal>,
+    /// Net. Negative for a credit, and zero for a prepayment.
+    pub spend: Decimal,
+    pub overcharge: Decimal,
+    pub exceptions: Vec<Exception>,
+    pub checked: Tally,
+    pub unchecked: BTreeMap<UncheckedReason, Tally>,
+    pub warnings: BTreeSet<String>,
+    /// The ids of the supplier's contracts.
+    pub contracts: Vec<String>,
+}
+
+impl Findings {
+    pub fn exception(
+        &self,
+        document_id: &str,
+        rule: Rule,
+        path: String,
+        source: SourceId,
+        message: String,
+    ) -> Exception {
+        Exception {
+            document_id: document_id.to_owned(),
+            rule,
+            path,
+            expected: None,
+            actual: None,
+            amount: None,
+            currency: self.currency.clone(),
+            source_ids: vec![source],
+            message,
+            supplier: self.supplier.clone(),
+            invoice_number: self.invoice_number.clone(),
+            product_code: None,
+            provisional: false,
+        }
+    }
+}
+
+/// What every rule sees.
+struct Case<'a> {
+    document: DocumentRef,
+    invoice: &'a Invoice,
+    supplier: Supplier<'a>,
+    /// The one in force on the issue date.
+    contract: Option<&'a Contract>,
+    precision: Precision,
+}
+
+impl Case<'_> {
+    /// Credits and prepayments are checked for their arithmetic only.
+    fn is_purchase(&self) -> bool {
+        self.invoice.direction() == Direction::Bill && self.invoice.purpose != Some(Purpose::Prepayment)
+    }
+
+    fn raise<'f>(
+        &self,
+        findings: &'f mut Findings,
+        rule: Rule,
+        path: String,
+        source: SourceId,
+        message: String,
+    ) -> &'f mut Exception {
+        let exception = findings.exception(&self.document.id, rule, path, source, message);
+        findings.exceptions.push_mut(exception)
+    }
+
+    fn raise_on_field<'f>(
+        &self,
+        findings: &'f mut Findings,
+        rule: Rule,
+        field: &str,
+        message: String,
+    ) -> &'f mut Exception {
+        self.raise(findings, rule, field.to_owned(), self.document.cite_field(field), message)
+    }
+
+    fn warn(&self, findings: &mut Findings, text: impl std::fmt::Display) {
+        findings.warnings.insert(format!("{}: {text}", self.document.id));
+    }
+
+    fn spend(&self) -> Result<Decimal, OutOfRange> {
+        let lines = || self.invoice.billed_items().filter_map(|item| item.line_total).sum::<Calc>().get();
+        let net = self.invoice.net_total.map_or_else(lines, Ok)?;
+        Ok(match self.invoice.direction() {
+            _ if self.invoice.purpose == Some(Purpose::Prepayment) => Decimal::ZERO,
+            Direction::Credit => -net.abs(),
+            Direction::Bill => net,
+        })
+    }
+}
+
+pub fn check_invoice(terms: &Terms, reading: &Reading, matches: &InvoiceMatches) -> Checked {
+    let mut checked =
+        Checked { document_id: reading.document_id.clone(), status: reading.status, fingerprint: None, findings: None };
+    let Some(invoice) = reading.invoice_to_check() else { return checked };
+    let supplier = terms.supplier_of(invoice);
+    let contract = supplier.contract_on(invoice.issue_date);
+    let case = Case { document: reading.document(), invoice, supplier, contract, precision: invoice.precision() };
+
+    let mut findings = apply_rules(&case, matches);
+    match reading.status {
+        ReadingStatus::Verified => checked.fingerprint = Fingerprint::of(reading.document(), invoice, &case.supplier),
+        _ => findings.exceptions.iter_mut().for_each(|exception| exception.provisional = true),
+    }
+    Checked { findings: Some(findings), ..checked }
+}
+
+fn apply_rules(case: &Case, matches: &InvoiceMatches) -> Findings {
+    let Case { invoice, supplier, .. } = case;
+    let own_handle = supplier.identity.tax_ids.first().map(|id| id.number()).or(supplier.identity.handles().next());
+    let mut findings = Findings {
+        supplier: supplier.name.clone(),
+        supplier_key: supplier.contracts.first().map(|first| &*first.document.id).or(own_handle).unwrap_or("").into(),
+        invoice_number: invoice.invoice_number.clone(),
+        currency: invoice.currency.clone(),
+        amount_due: invoice.amount_due.or(invoice.grand_total),
+        spend: case.precision.round(case.spend().unwrap_or_default()),
+        contracts: supplier.contracts.iter().map(|contract| contract.document.id.clone()).collect(),
+        ..Findings::default()
+    };
+
+    let mut is_convertible = false;
+    if case.is_purchase() {
+        contract::check_period(case, &mut findings);
+        contract::check_payment_terms(case, &mut findings);
+        is_convertible = exchange::check(case, &mut findings);
+        if !supplier.has_prices() {
+            findings.warnings.insert(format!("{} has no prices in any catalog or contract", supplier.name));
+        }
+    }
+    lines::check(case, matches, is_convertible, &mut findings);
+    let charges = if is_convertible { charges::check(case, &mut findings) } else { Ok(()) };
+    if [charges, tax::check(case, &mut findings), totals::check(case, &mut findings)].iter().any(Result::is_err) {
+        case.warn(&mut findings, "its amounts are too large to add up, so its totals were not checked");
+    }
+
+    // On a credit with positive signs, a total that is too high favours the buyer.
+    if !invoice.states_credit_as_positive() {
+        let counted = findings.exceptions.iter().filter(|exception| exception.rule.is_overcharge());
+        let sum = counted.filter_map(|exception| exception.amount).sum::<Calc>().get().unwrap_or_default();
+        findings.overcharge = sum.max(Decimal::ZERO);
+    }
+    findings
+}

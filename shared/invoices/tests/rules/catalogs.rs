@@ -1,0 +1,66 @@
+use vouch_invoices::{SourceKind, compile_catalog, locate};
+
+use crate::support::*;
+
+fn refusal(catalog: &str) -> String {
+    compile_catalog(&document("c.csv"), None, catalog.as_bytes()).unwrap_err().to_string()
+}
+
+#[test]
+fn a_catalog_reads_the_same_however_it_was_saved() {
+    let saved = [
+        "product_code,unit_price,currency\n00123,1234.50,EUR\n123,1,EUR",
+        "\u{feff}sep=;\r\nPreisliste 2026;;\r\n\r\nArtikel-Nr.;Bezeichnung;Preis (€)\r\n;;\r\nSchrauben;;\r\n00123;\"A; B\";1.234,50\r\n",
+        "ÜRÜN KODU\tBİRİM FİYAT\tKDV DAHİL FİYAT\n00123\t1 234,50 €\t1 481,40 €\n\t1 234,50\t",
+        "SKU|Unit Price|Valid From\n 00123 |EUR 1,234.50|13/01/2026\n9|n/a|01/02/2026\nSKU|Unit Price|Valid From",
+        "Code,Price per 100,Valid from\n00123,\"123,450.00\",1er janvier 2026",
+    ];
+    for catalog in saved {
+        let outcome = reconcile(&[bill([line("00123", "2", "1235.00")])], &[catalog], &[]);
+        assert_eq!(found(&outcome), ["price_above_agreed items[0].unit_price 1.00"], "{catalog}");
+    }
+}
+
+#[test]
+fn a_bad_catalog_is_refused_with_the_place_and_the_cause() {
+    let cases = [
+        ("", "c.csv: the file is empty"),
+        ("code,name\nA,Anchor", "c.csv: row 1: there is no price column among \"code\", \"name\""),
+        ("price,currency\n1,EUR", "c.csv: row 1: there is no product code or description column"),
+        (
+            "code,list price,net price\nA,2,1",
+            "c.csv: row 1: the price column is ambiguous: \"list price\", \"net price\"",
+        ),
+        ("code,price incl. VAT\nA,2", "c.csv: row 1: the price column \"price incl. VAT\" seems to include tax"),
+        ("code,price", "c.csv: there are no prices below the header"),
+        ("code,price\n\nA,cheap", "c.csv: row 3: \"cheap\" in the column \"price\" is not a number"),
+        ("code,price\nA,12,50", "c.csv: row 2: the row has more cells than the header"),
+        ("code;price\nA;1,234", "c.csv: row 2: \"1,234\" in the column \"price\" is ambiguous"),
+        ("code,price\nA,-1", "c.csv: row 2: \"-1\" in the column \"price\" is negative"),
+        ("code,price\nA,1e40", "c.csv: row 2: \"1e40\" in the column \"price\" overflows"),
+        ("code,price,per\nA,1,0", "c.csv: row 2: \"0\" in the column \"per\" is not above zero"),
+        ("code,price,valid_to\nA,1,03/04/2026", "c.csv: row 2: \"03/04/2026\" in the column \"valid_to\" is ambiguous"),
+        ("code,price,currency\nA,£1,EUR", "c.csv: row 2: \"£1\" in the column \"price\" is not in the row's currency"),
+        ("code,price\nA,\"1\nB,2\n", "c.csv: row 2: a quote is never closed"),
+    ];
+    for (catalog, start) in cases {
+        assert!(refusal(catalog).starts_with(start), "{}", refusal(catalog));
+    }
+}
+
+#[test]
+fn rows_are_numbered_as_a_spreadsheet_shows_them() {
+    let catalog = "Prices\n\ncode,name,price\nA,\"two\nlines\",1\nB,Bolt,2\n";
+    let place = locate(SourceKind::Catalog, catalog.as_bytes(), "row=5").unwrap();
+    assert_eq!((place.line, place.excerpt.as_str()), (6, "B,Bolt,2"));
+}
+
+#[test]
+fn a_catalog_of_many_shards_finds_every_product() {
+    let rows = (0..40_000).map(|index| format!("P-{index},Part {index},{index}.00\n"));
+    let catalog = format!("code,name,price\n{}", rows.collect::<String>());
+    assert!(compile_catalog(&document("c.csv"), None, catalog.as_bytes()).unwrap().header.code_shards > 1);
+    let lines = (0..40_000).step_by(397).map(|index| line(&format!("p-{index}"), "1", &index.to_string()));
+    let outcome = reconcile(&[bill(lines)], &[&catalog], &[]);
+    assert_eq!((outcome.exceptions.len(), outcome.coverage.suppliers[0].checked.lines), (0, 101));
+}

@@ -1,0 +1,10 @@
+//! The rules, from the bytes of documents to the outcome.
+
+mod arithmetic;
+mod catalogs;
+mod contracts;
+mod duplicates;
+mod prices;
+mod properties;
+mod reading;
+mod support;
