@@ -1,0 +1,49 @@
+//! Steps 4 and 5: finds the agreed prices for one chunk, and checks its invoices against them.
+
+use vouch_core::StepError;
+use vouch_invoices::{InvoiceMatches, Matcher, RULES_VERSION, Reading, check_invoice};
+use vouch_jobs::{
+    step::{Input, Output, Step},
+    store::{from_json, to_json},
+};
+
+use super::{EXTRACT, MATCH, TERMS, prices::Prices};
+use crate::compute::compute;
+
+pub(super) async fn match_catalog(step: &mut Step, prices: &Prices) -> Result<(), StepError> {
+    let [extract, terms] = step.earlier([EXTRACT, TERMS]).await?;
+    let input = Input::new(&[("rules", RULES_VERSION)], &[extract.output.digest(), terms.output.digest()]);
+    if step.finished(&input).await?.is_some() {
+        return Ok(());
+    }
+
+    let loaded = prices.terms(&step.store, &terms.output).await?;
+    let json = step.store.content(&extract.output).await?;
+    let readings: Vec<Reading> = compute(json.len(), move || from_json(&json)).await?;
+    let mut matcher = Matcher::new(&loaded.terms, &readings);
+    while let Some(wanted) = matcher.next_shard() {
+        let shard = prices.shard(&step.store, &loaded.shards[wanted.catalog][wanted.shard]).await?;
+        matcher.search(wanted, &shard).map_err(StepError::permanent)?;
+    }
+    let output = Output::new(to_json(&matcher.finish()), [extract.sources, terms.sources].concat());
+    step.commit(&input, output).await.map(drop)
+}
+
+pub(super) async fn validate_lines(step: &mut Step, prices: &Prices) -> Result<(), StepError> {
+    let [extract, terms, matched] = step.earlier([EXTRACT, TERMS, MATCH]).await?;
+    let input = Input::new(&[("rules", RULES_VERSION)], &[&extract, &terms, &matched].map(|step| step.output.digest()));
+    if step.finished(&input).await?.is_some() {
+        return Ok(());
+    }
+
+    let loaded = prices.terms(&step.store, &terms.output).await?;
+    let (readings, matches) =
+        futures::try_join!(step.store.content(&extract.output), step.store.content(&matched.output))?;
+    let checked = compute(readings.len(), move || {
+        let (readings, matches): (Vec<Reading>, Vec<InvoiceMatches>) = (from_json(&readings)?, from_json(&matches)?);
+        let check = |(reading, matches)| check_invoice(&loaded.terms, reading, matches);
+        Ok::<_, StepError>(to_json(&readings.iter().zip(&matches).map(check).collect::<Vec<_>>()))
+    });
+    let output = Output::new(checked.await?, matched.sources);
+    step.commit(&input, output).await.map(drop)
+}

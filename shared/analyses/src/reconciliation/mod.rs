@@ -1,0 +1,104 @@
+//! Checks invoices against catalogs and contracts, in seven steps.
+
+mod calculate;
+mod check;
+mod extract;
+mod load;
+mod prices;
+mod report;
+mod terms;
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+use vouch_core::{StepError, limits};
+use vouch_invoices::DocumentRef;
+use vouch_jobs::{Analysis, ServiceError, StepSpec, documents::Pinned, step::Step};
+
+pub use extract::read_safely;
+pub use report::Report;
+
+pub const NAME: &str = "invoice_catalog_reconciliation";
+
+pub const INVOICE: &str = "invoice";
+pub const CATALOG: &str = "catalog";
+pub const CONTRACT: &str = "contract";
+
+const LOAD: StepSpec = StepSpec { name: "load_documents", position: 1, per_chunk: false };
+const EXTRACT: StepSpec = StepSpec { name: "extract_invoices", position: 2, per_chunk: true };
+const TERMS: StepSpec = StepSpec { name: "retrieve_contract_terms", position: 3, per_chunk: false };
+const MATCH: StepSpec = StepSpec { name: "match_catalog", position: 4, per_chunk: true };
+const VALIDATE: StepSpec = StepSpec { name: "validate_line_items", position: 5, per_chunk: true };
+const CALCULATE: StepSpec = StepSpec { name: "calculate_exceptions", position: 6, per_chunk: false };
+const SUMMARY: StepSpec = StepSpec { name: "compose_summary", position: 7, per_chunk: false };
+
+/// How many blobs one step moves at a time.
+const TRANSFERS: usize = 16;
+
+pub(crate) struct Reconciliation {
+    prices: prices::Prices,
+}
+
+impl Reconciliation {
+    pub fn new(cache_bytes: u64) -> Self {
+        Self { prices: prices::Prices::new(cache_bytes) }
+    }
+}
+
+#[async_trait]
+impl Analysis for Reconciliation {
+    fn name(&self) -> &'static str {
+        NAME
+    }
+
+    fn definition(&self) -> &'static str {
+        include_str!("../../../../statemachine/invoice_catalog_reconciliation.asl.json")
+    }
+
+    fn steps(&self) -> &'static [StepSpec] {
+        &[LOAD, EXTRACT, TERMS, MATCH, VALIDATE, CALCULATE, SUMMARY]
+    }
+
+    fn document_kinds(&self) -> &'static [&'static str] {
+        &[INVOICE, CATALOG, CONTRACT]
+    }
+
+    fn admit(&self, documents: &[Pinned]) -> Result<usize, ServiceError> {
+        let invoices = documents.iter().filter(|document| document.kind == INVOICE).count();
+        check_counts(invoices, documents.len() - invoices).map(|()| invoices)
+    }
+
+    async fn run(&self, step: &mut Step) -> Result<Value, StepError> {
+        match step.spec {
+            LOAD => {
+                let chunks = load::run(step, &self.prices).await?;
+                return Ok(json!({ "chunks": (0..chunks).collect::<Vec<_>>() }));
+            }
+            EXTRACT => extract::run(step).await,
+            TERMS => terms::run(step, &self.prices).await,
+            MATCH => check::match_catalog(step, &self.prices).await,
+            VALIDATE => check::validate_lines(step, &self.prices).await,
+            CALCULATE => calculate::run(step, &self.prices).await,
+            SUMMARY => report::run(step).await,
+            other => Err(StepError::Permanent(format!("{} is not a step of {NAME}", other.name))),
+        }
+        .map(|()| json!({}))
+    }
+}
+
+pub fn check_counts(invoices: usize, references: usize) -> Result<(), ServiceError> {
+    let refusal = match invoices {
+        0 => "a job needs at least one invoice".to_owned(),
+        _ if invoices > limits::INVOICES_PER_JOB => {
+            format!("a job has at most {} invoices, and this one has {invoices}", limits::INVOICES_PER_JOB)
+        }
+        _ if references > limits::REFERENCES_PER_JOB => {
+            format!("a job has at most {} catalogs and contracts", limits::REFERENCES_PER_JOB)
+        }
+        _ => return Ok(()),
+    };
+    Err(ServiceError::Invalid(refusal))
+}
+
+fn cite(document: &Pinned) -> DocumentRef {
+    DocumentRef { id: document.document_id.to_string(), version: document.version }
+}

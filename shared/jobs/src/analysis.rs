@@ -1,0 +1,33 @@
+use async_trait::async_trait;
+use serde_json::Value;
+use vouch_core::StepError;
+
+use crate::{ServiceError, documents::Pinned, step::Step};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct StepSpec {
+    /// Also the handler's name in the definition and in the template.
+    pub name: &'static str,
+    /// Orders the checkpoints, and is part of their stored keys.
+    pub position: u8,
+    pub per_chunk: bool,
+}
+
+/// One type of job. Its definition decides when each step runs.
+#[async_trait]
+pub trait Analysis: Send + Sync {
+    fn name(&self) -> &'static str;
+
+    /// The text of its file in `statemachine/`.
+    fn definition(&self) -> &'static str;
+
+    fn steps(&self) -> &'static [StepSpec];
+
+    fn document_kinds(&self) -> &'static [&'static str];
+
+    /// Checks a submission, and returns how many documents it will fan out over.
+    fn admit(&self, documents: &[Pinned]) -> Result<usize, ServiceError>;
+
+    /// The value that it returns goes into the state payload, so it holds no content.
+    async fn run(&self, step: &mut Step) -> Result<Value, StepError>;
+}

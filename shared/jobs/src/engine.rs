@@ -1,0 +1,59 @@
+use std::sync::Arc;
+
+use vouch_core::{
+    Digest, Workspace,
+    clock::{Clock, Entropy},
+    ports::{Blobs, Table},
+};
+
+use crate::{Analysis, ServiceError, StepSpec, store::Store, watchers::Watchers};
+
+pub struct Ports {
+    pub table: Arc<dyn Table>,
+    pub blobs: Arc<dyn Blobs>,
+    pub clock: Arc<dyn Clock>,
+    pub entropy: Arc<dyn Entropy>,
+}
+
+/// The ports of one runtime, and the analysis types that run on them.
+pub struct Engine {
+    pub ports: Ports,
+    analyses: Vec<(Box<dyn Analysis>, Digest)>,
+    pub(crate) watchers: Watchers,
+}
+
+impl Engine {
+    pub fn new(ports: Ports, analyses: Vec<Box<dyn Analysis>>) -> Arc<Self> {
+        let with_digest = |analysis: Box<dyn Analysis>| {
+            let digest = Digest::of(analysis.definition());
+            (analysis, digest)
+        };
+        Arc::new(Self {
+            ports,
+            analyses: analyses.into_iter().map(with_digest).collect(),
+            watchers: Watchers::default(),
+        })
+    }
+
+    pub fn store(self: &Arc<Self>, workspace: Workspace) -> Store {
+        Store::new(self.clone(), workspace)
+    }
+
+    pub fn analyses(&self) -> impl Iterator<Item = &dyn Analysis> {
+        self.analyses.iter().map(|(analysis, _)| &**analysis)
+    }
+
+    /// A step's name is unique among all analyses, because it is also a function's name.
+    pub(crate) fn step(&self, name: &str) -> Option<(&dyn Analysis, StepSpec)> {
+        self.analyses().find_map(|analysis| Some((analysis, *analysis.steps().iter().find(|step| step.name == name)?)))
+    }
+
+    /// The analysis, and the hash of its current definition.
+    pub(crate) fn analysis(&self, name: &str) -> Result<(&dyn Analysis, &Digest), ServiceError> {
+        let found = self.analyses.iter().find(|(analysis, _)| analysis.name() == name);
+        found.map(|(analysis, digest)| (&**analysis, digest)).ok_or_else(|| {
+            let known: Vec<_> = self.analyses().map(Analysis::name).collect();
+            ServiceError::Invalid(format!("analysis_type must be one of: {}", known.join(", ")))
+        })
+    }
+}

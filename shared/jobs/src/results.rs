@@ -1,0 +1,29 @@
+//! A job's results. Each is filed under the event that published it, and the last one counts.
+
+use serde_json::value::RawValue;
+use vouch_core::{
+    JobId, JobState, StoreError,
+    ports::{Query, Write},
+};
+
+use crate::{
+    ServiceError,
+    job::{self, Job},
+    store::{INLINE_BYTES, Payload, Store, insert},
+};
+
+pub(crate) async fn keep(store: &Store, job: &Job, result: Box<RawValue>) -> Result<Write, StoreError> {
+    let payload = store.keep(&job::folder(&job.job_id), result, INLINE_BYTES).await?;
+    Ok(insert(job::key(&job.job_id, format!("result#{:010}", job.last_event)), &payload))
+}
+
+/// The final result, or the provisional one while a review is open.
+pub async fn current(store: &Store, id: &JobId) -> Result<Payload, ServiceError> {
+    let job = job::load(store, id).await?;
+    if !matches!(job.state, JobState::Completed | JobState::WaitingForReview) {
+        let cause = job.failure.map(|failure| format!(": {}", failure.message)).unwrap_or_default();
+        return Err(ServiceError::Conflict(format!("there is no result, because the job is {}{cause}", job.state)));
+    }
+    let last = Query { descending: true, limit: 1, ..Query::all(job::folder(id), "result#") };
+    Ok(store.query(&last).await?.pop().ok_or_else(|| StoreError::Unreadable("the result is missing".into()))?)
+}

@@ -1,0 +1,232 @@
+//! One workspace's view of the table and the blobs, in typed and versioned records.
+
+use std::{sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::value::RawValue;
+use vouch_core::{
+    Digest, FORMAT_VERSION, StoreError, Workspace,
+    clock::{Clock, Entropy},
+    ports::{BlobRef, Condition, Item, Key, Query, SignedUpload, Write},
+};
+
+use crate::Engine;
+
+/// Larger values go to a blob, which keeps every item under 32 KB.
+pub const INLINE_BYTES: usize = 12 * 1024;
+/// For a list of documents, which is copied into several checkpoints.
+pub const INLINE_LIST_BYTES: usize = 1024;
+/// How long a signed address works.
+pub const SIGNED_FOR: Duration = Duration::from_secs(600);
+
+#[derive(Clone)]
+pub struct Store {
+    pub(crate) engine: Arc<Engine>,
+    workspace: Workspace,
+}
+
+/// JSON that is kept in its record if it is small, and in a blob otherwise.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Payload {
+    Inline(Box<RawValue>),
+    Blob(BlobRef),
+}
+
+impl Payload {
+    pub fn digest(&self) -> Digest {
+        match self {
+            Self::Inline(json) => Digest::of(json.get()),
+            Self::Blob(blob) => blob.sha256.clone(),
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::Inline(json) => json.get().len(),
+            Self::Blob(blob) => blob.bytes,
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    format: u32,
+    record: T,
+}
+
+pub fn to_json(value: &impl Serialize) -> Box<RawValue> {
+    serde_json::value::to_raw_value(value).expect("stored values have string keys")
+}
+
+pub fn from_json<T: DeserializeOwned>(json: &[u8]) -> Result<T, StoreError> {
+    // Checking the text once is quicker than letting the parser check each string.
+    let text = str::from_utf8(json).map_err(|error| StoreError::Unreadable(error.to_string()))?;
+    serde_json::from_str(text).map_err(|error| StoreError::Unreadable(error.to_string()))
+}
+
+pub(crate) fn item(key: Key, tag: impl ToString, record: &impl Serialize) -> Item {
+    let body = Box::<str>::from(to_json(&Versioned { format: FORMAT_VERSION, record })).into();
+    Item { key, tag: tag.to_string(), body, count: 0, expires_at: None }
+}
+
+/// Creates a record that never changes.
+pub(crate) fn insert(key: Key, record: &impl Serialize) -> Write {
+    Write::Put(item(key, "", record), Condition::Absent)
+}
+
+/// The condition that `item` is still as it was read.
+pub(crate) fn unchanged(item: Option<&Item>) -> Condition {
+    item.map_or(Condition::Absent, |item| Condition::Tag(item.tag.clone()))
+}
+
+pub(crate) fn decode<T: DeserializeOwned>(item: &Item) -> Result<T, StoreError> {
+    let stored: Versioned<T> = from_json(item.body.as_bytes())?;
+    if stored.format > FORMAT_VERSION {
+        return Err(StoreError::Unreadable(format!("a record has the newer format {}", stored.format)));
+    }
+    Ok(stored.record)
+}
+
+impl Store {
+    pub(crate) fn new(engine: Arc<Engine>, workspace: Workspace) -> Self {
+        Self { engine, workspace }
+    }
+
+    pub fn workspace(&self) -> &Workspace {
+        &self.workspace
+    }
+
+    pub fn clock(&self) -> &dyn Clock {
+        &*self.engine.ports.clock
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.clock().now()
+    }
+
+    pub(crate) fn entropy(&self) -> &dyn Entropy {
+        &*self.engine.ports.entropy
+    }
+
+    pub(crate) async fn items(&self, keys: &[Key]) -> Result<Vec<Option<Item>>, StoreError> {
+        if keys.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.engine.ports.table.get(&self.workspace, keys).await
+    }
+
+    pub(crate) async fn item(&self, key: Key) -> Result<Option<Item>, StoreError> {
+        Ok(self.items(&[key]).await?.pop().flatten())
+    }
+
+    pub(crate) async fn record<T: DeserializeOwned>(&self, key: Key) -> Result<Option<T>, StoreError> {
+        self.item(key).await?.as_ref().map(decode).transpose()
+    }
+
+    pub(crate) async fn records<T: DeserializeOwned>(&self, keys: &[Key]) -> Result<Vec<Option<T>>, StoreError> {
+        self.items(keys).await?.iter().map(|item| item.as_ref().map(decode).transpose()).collect()
+    }
+
+    pub(crate) async fn query_items(&self, query: &Query) -> Result<Vec<Item>, StoreError> {
+        self.engine.ports.table.query(&self.workspace, query).await
+    }
+
+    pub(crate) async fn query<T: DeserializeOwned>(&self, query: &Query) -> Result<Vec<T>, StoreError> {
+        self.query_items(query).await?.iter().map(decode).collect()
+    }
+
+    /// `false` if a condition did not hold, so that the caller reads again.
+    pub(crate) async fn commit(&self, writes: Vec<Write>) -> Result<bool, StoreError> {
+        match self.engine.ports.table.transact(&self.workspace, writes).await {
+            Ok(()) => Ok(true),
+            Err(StoreError::ConditionFailed { .. }) => Ok(false),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Replaces `old` unless someone else has.
+    pub(crate) fn replace(&self, key: Key, old: Option<&Item>, record: &impl Serialize) -> Write {
+        Write::Put(item(key, self.entropy().hex(8), record), unchanged(old))
+    }
+
+    pub fn rounds(&self) -> Rounds {
+        Rounds { store: self.clone(), lost: 0 }
+    }
+
+    pub async fn put_blob(&self, folder: &str, content: Bytes) -> Result<BlobRef, StoreError> {
+        let blob = BlobRef { folder: folder.to_owned(), sha256: Digest::of(&content), bytes: content.len() };
+        self.put_hashed(&blob, content).await?;
+        Ok(blob)
+    }
+
+    pub(crate) async fn put_json(&self, folder: &str, json: Box<RawValue>) -> Result<BlobRef, StoreError> {
+        self.put_blob(folder, String::from(Box::<str>::from(json)).into()).await
+    }
+
+    pub(crate) async fn put_hashed(&self, blob: &BlobRef, content: Bytes) -> Result<(), StoreError> {
+        self.engine.ports.blobs.put(&self.workspace, blob, content).await
+    }
+
+    /// Content that does not match its hash counts as missing.
+    pub(crate) async fn find_blob(&self, blob: &BlobRef) -> Result<Option<Bytes>, StoreError> {
+        let content = self.engine.ports.blobs.get(&self.workspace, blob).await?;
+        Ok(content.filter(|content| Digest::of(content) == blob.sha256))
+    }
+
+    pub async fn blob(&self, blob: &BlobRef) -> Result<Bytes, StoreError> {
+        let missing = || StoreError::Unreadable(format!("the blob {} is missing or damaged", blob.sha256));
+        self.find_blob(blob).await?.ok_or_else(missing)
+    }
+
+    pub(crate) async fn sign_upload(&self, blob: &BlobRef) -> Result<Option<SignedUpload>, StoreError> {
+        self.engine.ports.blobs.sign_upload(&self.workspace, blob, SIGNED_FOR).await
+    }
+
+    pub async fn sign_download(&self, blob: &BlobRef) -> Result<Option<String>, StoreError> {
+        self.engine.ports.blobs.sign_download(&self.workspace, blob, SIGNED_FOR).await
+    }
+
+    pub async fn keep(&self, folder: &str, json: Box<RawValue>, inline_bytes: usize) -> Result<Payload, StoreError> {
+        if json.get().len() <= inline_bytes {
+            return Ok(Payload::Inline(json));
+        }
+        self.put_json(folder, json).await.map(Payload::Blob)
+    }
+
+    pub async fn content(&self, payload: &Payload) -> Result<Bytes, StoreError> {
+        match payload {
+            Payload::Inline(json) => Ok(Bytes::copy_from_slice(json.get().as_bytes())),
+            Payload::Blob(blob) => self.blob(blob).await,
+        }
+    }
+
+    pub async fn parse<T: DeserializeOwned>(&self, payload: &Payload) -> Result<T, StoreError> {
+        from_json(&self.content(payload).await?)
+    }
+}
+
+/// Paces a loop of read, decide and conditional write.
+pub struct Rounds {
+    store: Store,
+    lost: u32,
+}
+
+impl Rounds {
+    /// Call after a lost race. Gives up, as a transient error, after about ten seconds of losses.
+    pub async fn again(&mut self) -> Result<(), StoreError> {
+        self.lost += 1;
+        match self.lost {
+            ..=3 => {}
+            4..=80 => {
+                let pause = self.store.entropy().jitter(Duration::from_millis(1 << (self.lost - 2).min(8)));
+                // Not the injected clock: a rival is at work in real time.
+                tokio::time::sleep(pause).await;
+            }
+            _ => return Err(StoreError::Unavailable("too many writers compete for one record".into())),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,127 @@
+//! The entry point of every Task state: an analysis's steps, and the two that all definitions share.
+
+use std::{panic::AssertUnwindSafe, sync::Arc};
+
+use async_trait::async_trait;
+use futures::FutureExt;
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+use vouch_core::{JobRef, JobState, StepError, Trigger, ports::Tasks};
+
+use crate::{
+    Engine,
+    job::{self, Change, Failure},
+    step::Step,
+    waits,
+};
+
+/// Keeps a failed job's record, its event and the state payload small.
+const LONGEST_MESSAGE: usize = 1_500;
+
+#[derive(Deserialize)]
+struct StepCall {
+    job: JobRef,
+    chunk: Option<u32>,
+    retries: u32,
+}
+
+#[derive(Deserialize)]
+struct WaitCall {
+    job: JobRef,
+    wait: String,
+    token: String,
+}
+
+#[derive(Deserialize)]
+struct CloseCall {
+    job: JobRef,
+    error: Caught,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Caught {
+    error: String,
+    cause: Option<String>,
+}
+
+pub struct JobTasks(pub Arc<Engine>);
+
+#[async_trait]
+impl Tasks for JobTasks {
+    async fn run(&self, handler: &str, input: Value) -> Result<Value, StepError> {
+        match handler {
+            "await_work" => {
+                let WaitCall { job, wait, token } = parse(input)?;
+                waits::register(&self.0.store(job.workspace.clone()), &job, &wait, token).await.map(|()| json!({}))
+            }
+            "close_job" => self.close(parse(input)?).await.map(|()| json!({})),
+            step => self.step(step, parse(input)?).await.map_err(|error| match error {
+                StepError::Transient(cause) => StepError::Transient(shorten(format!("{step}: {cause}"))),
+                StepError::Permanent(cause) => StepError::Permanent(shorten(format!("{step}: {cause}"))),
+                signal => signal,
+            }),
+        }
+    }
+}
+
+impl JobTasks {
+    async fn step(&self, name: &str, call: StepCall) -> Result<Value, StepError> {
+        let (analysis, spec) = self.0.step(name).ok_or_else(|| StepError::permanent("there is no such step"))?;
+        let store = self.0.store(call.job.workspace.clone());
+        let mut step = Step::open(store, call.job, spec, call.chunk, call.retries).await?;
+        let outcome = AssertUnwindSafe(analysis.run(&mut step)).catch_unwind().await;
+        let outcome = outcome.unwrap_or_else(|_| Err(StepError::permanent("an internal error stopped the step")));
+        if let Err(StepError::Transient(cause)) = &outcome {
+            let (job_id, trace_id) = (&step.job.job_id, step.job.traceparent.trace_id());
+            tracing::warn!(%job_id, trace_id, step = name, cause, "the step will be retried");
+            // The store may be what failed. The retry happens either way.
+            let _ = step.advance(JobState::Running, Trigger::Retry, &shorten(format!("{name}: {cause}"))).await;
+        }
+        outcome
+    }
+
+    /// Records why an execution did not reach its end, unless the job has moved on without it.
+    async fn close(&self, CloseCall { job: run, error }: CloseCall) -> Result<(), StepError> {
+        let store = self.0.store(run.workspace);
+        let mut rounds = store.rounds();
+        loop {
+            let job = job::load(&store, &run.job_id).await?;
+            if job.attempt != run.attempt || !job.state.is_open() {
+                return Ok(());
+            }
+            let failure = error.failure(&self.0);
+            let mut change =
+                Change::of(&store, &job).apply(Trigger::Fail, &failure.message).map_err(StepError::permanent)?;
+            change.job.failure = Some(failure);
+            if change.commit().await?.is_some() {
+                return Ok(());
+            }
+            rounds.again().await?;
+        }
+    }
+}
+
+impl Caught {
+    fn failure(&self, engine: &Engine) -> Failure {
+        // Lambda wraps a function's error in JSON. The errors of Step Functions itself are plain text.
+        let cause = self.cause.as_deref().unwrap_or(&self.error);
+        let reported: Value = serde_json::from_str(cause).unwrap_or_default();
+        let text = reported["errorMessage"].as_str().unwrap_or(cause);
+        let (step, message) = match text.split_once(": ") {
+            Some((step, message)) if engine.step(step).is_some() => (Some(step.to_owned()), message),
+            _ => (None, text),
+        };
+        Failure { step, code: self.error.clone(), message: shorten(message.to_owned()) }
+    }
+}
+
+fn parse<T: DeserializeOwned>(input: Value) -> Result<T, StepError> {
+    serde_json::from_value(input)
+        .map_err(|error| StepError::Permanent(format!("the task's input is malformed: {error}")))
+}
+
+fn shorten(mut text: String) -> String {
+    text.truncate(text.floor_char_boundary(LONGEST_MESSAGE));
+    text
+}
