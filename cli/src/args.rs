@@ -1,0 +1,94 @@
+use std::{env, path::PathBuf};
+
+use anyhow::{Context, Result};
+use clap::{Parser, Subcommand};
+use serde::de::DeserializeOwned;
+use vouch_core::Workspace;
+
+use crate::{jobs, keys, reconcile, serve};
+
+/// Checks supplier invoices against catalogs and contracts, and cites every finding.
+#[derive(Parser)]
+#[command(
+    name = "vouch",
+    version,
+    after_help = "Exit status: 0 nothing to report, 1 exceptions found, 2 a bad call or a failed job, 3 review needed."
+)]
+pub struct Args {
+    #[command(flatten)]
+    pub target: Target,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Reconcile a bundled case, start to finish
+    Demo {
+        /// Print the result as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Check invoices against catalogs and contracts
+    Reconcile(reconcile::Options),
+    /// Read invoices and store nothing
+    Extract {
+        /// Files or folders
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
+        /// Print the readings as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Show the place that a finding cites
+    Source {
+        /// Such as 'catalog.csv@1#row=17'
+        id: String,
+        /// Print the place as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Serve the HTTP API and run jobs
+    Serve(serve::Options),
+    /// Manage API keys
+    #[command(subcommand)]
+    Keys(keys::Command),
+    /// Look at jobs
+    #[command(subcommand)]
+    Jobs(jobs::Command),
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Where to work")]
+pub struct Target {
+    /// The embedded store [env: VOUCH_DATA] [default: the user's data folder]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub data: Option<PathBuf>,
+    /// A server or an AWS stack, with the key in VOUCH_KEY [env: VOUCH_URL]
+    #[arg(long, global = true, conflicts_with = "data")]
+    pub url: Option<String>,
+    /// The workspace in the embedded store [default: default]
+    #[arg(long, global = true, env = "VOUCH_WORKSPACE", value_name = "NAME")]
+    pub workspace: Option<Workspace>,
+}
+
+impl Target {
+    /// `--data` outranks `VOUCH_URL`, so that a forgotten variable sends no document away.
+    pub fn remote(&self) -> Option<String> {
+        self.url.clone().or_else(|| variable("VOUCH_URL").filter(|_| self.data.is_none()))
+    }
+
+    pub fn folder(&self) -> Result<PathBuf> {
+        let named = self.data.clone().or_else(|| variable("VOUCH_DATA").map(PathBuf::from));
+        named.or_else(|| Some(dirs::data_local_dir()?.join("vouch"))).context("name a data folder with --data")
+    }
+}
+
+pub fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// Reads an argument by the name that it has in the API.
+pub fn by_name<T: DeserializeOwned>(name: &str) -> Result<T, serde_json::Error> {
+    serde_json::from_value(name.into())
+}

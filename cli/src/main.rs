@@ -1,0 +1,77 @@
+//! The `vouch` command.
+
+mod args;
+mod client;
+mod demo;
+mod embedded;
+mod extract;
+mod files;
+mod follow;
+mod jobs;
+mod keys;
+mod output;
+mod reconcile;
+mod report;
+mod serve;
+
+use std::{io::ErrorKind, process::ExitCode};
+
+use anyhow::Result;
+use clap::Parser;
+
+use crate::{
+    args::{Args, Command},
+    client::{Client, Interrupted},
+    output::printable,
+};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// The exit status.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Exit {
+    Clean = 0,
+    Exceptions = 1,
+    Failed = 2,
+    NeedsReview = 3,
+    Interrupted = 130,
+}
+
+fn main() -> ExitCode {
+    let args = Args::parse();
+    let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
+        let outcome = runtime.block_on(run(args));
+        // Whatever still runs is stored, so there is no need to wait for it.
+        runtime.shutdown_background();
+        outcome
+    });
+    let exit = outcome.unwrap_or_else(|error| {
+        if error.is::<Interrupted>() {
+            eprintln!("{error}");
+            return Exit::Interrupted;
+        }
+        if error.downcast_ref::<std::io::Error>().is_none_or(|error| error.kind() != ErrorKind::BrokenPipe) {
+            eprintln!("error: {}", printable(&format!("{error:#}")));
+        }
+        Exit::Failed
+    });
+    ExitCode::from(exit as u8)
+}
+
+async fn run(Args { target, command }: Args) -> Result<Exit> {
+    match command {
+        Command::Demo { json } => demo::run(target, json).await,
+        Command::Extract { files, json } => extract::run(&files, json),
+        Command::Serve(options) => serve::run(&target, options).await,
+        Command::Reconcile(options) => {
+            let inputs = reconcile::gather(&options)?;
+            Client::with(&target, async |client| reconcile::run(client, inputs, &options).await).await
+        }
+        Command::Keys(command) => Client::with(&target, async |client| keys::run(client, command).await).await,
+        Command::Jobs(command) => Client::with(&target, async |client| jobs::run(client, command).await).await,
+        Command::Source { id, json } => {
+            Client::with(&target, async |client| jobs::source(client, &id, json).await).await
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Prints a job's result, and chooses the exit status.
+
+use std::cmp::Reverse;
+
+use anyhow::{Result, bail};
+use serde::Deserialize;
+use vouch_analyses::reconciliation::Report;
+use vouch_core::JobState;
+use vouch_invoices::{Exception, Outcome, Reading, SupplierCoverage, summarize};
+use vouch_jobs::status::JobStatus;
+
+use crate::{
+    Exit,
+    client::{Call, Client},
+    output::{self, or_blank},
+};
+
+/// More would scroll the total out of any terminal. `--json` has them all.
+const MOST_ROWS: usize = 200;
+
+/// As much of a result as the exit status needs.
+#[derive(Deserialize)]
+struct Verdict {
+    #[serde(rename = "final")]
+    is_final: bool,
+    exceptions: Vec<serde::de::IgnoredAny>,
+}
+
+/// `unsent` are invoices that could not be read from disk, and so are not in the job.
+pub async fn print(client: &Client, job: &JobStatus, unsent: Vec<Reading>, json: bool) -> Result<Exit> {
+    match &job.error {
+        Some(error) => bail!("{}", error.message),
+        None if job.status == JobState::Cancelled => bail!("{} was cancelled", job.job_id),
+        None => {}
+    }
+    let result = client.bytes(Call::get(format!("/analyses/{}/result", job.job_id))).await?;
+    let Verdict { is_final, exceptions } = serde_json::from_slice(&result)?;
+    let exit = match exceptions.len() {
+        _ if !is_final || !unsent.is_empty() => Exit::NeedsReview,
+        0 => Exit::Clean,
+        _ => Exit::Exceptions,
+    };
+    if json && unsent.is_empty() {
+        return output::raw(&result).map(|()| exit);
+    }
+
+    let mut report: Report = serde_json::from_slice(&result)?;
+    report.outcome.counts.invoices += unsent.len();
+    report.outcome.counts.open += unsent.len();
+    report.summary = summarize(&report.outcome);
+    report.documents.extend(unsent);
+    if json { output::json(&report) } else { tables(&report) }?;
+    Ok(exit)
+}
+
+fn tables(Report { outcome, documents, is_final, job_id, .. }: &Report) -> Result<()> {
+    outcome.headlines().iter().try_for_each(|sentence| output::line(sentence))?;
+    findings(outcome)?;
+    if !outcome.coverage.suppliers.is_empty() {
+        output::line("")?;
+        let rows = outcome.coverage.suppliers.iter().flat_map(coverage_rows).take(MOST_ROWS);
+        output::table(["supplier", "prices", ">lines", ">net amount", ""], rows)?;
+    }
+    let on_readings = documents.iter().flat_map(|reading| {
+        let warnings = reading.invoice.iter().flat_map(|invoice| &invoice.warnings);
+        warnings.map(|warning| format!("{}: {warning}", reading.document_id))
+    });
+    section("Warnings", outcome.warnings.iter().cloned().chain(on_readings).collect())?;
+    section("Problems", documents.iter().flat_map(|reading| reading.problems.clone()).collect())?;
+    if !is_final {
+        output::line("")?;
+        output::line(&format!("This result is provisional: {job_id} waits for review."))?;
+    }
+    Ok(())
+}
+
+fn findings(outcome: &Outcome) -> Result<()> {
+    let mut findings: Vec<&Exception> = outcome.exceptions.iter().collect();
+    findings.sort_by_key(|finding| Reverse(finding.amount));
+    for finding in findings.iter().take(MOST_ROWS) {
+        let amount = finding.amount.map(|amount| format!("{amount} {}", or_blank(finding.currency.as_ref())));
+        let product = or_blank(finding.product_code.as_ref().map(|code| format!("  {code}")));
+        let doubt = if finding.provisional { "  (provisional)" } else { "" };
+        let (rule, sources) = (output::name(&finding.rule), finding.source_ids.iter().map(|source| source.as_str()));
+        output::line("")?;
+        output::line(&format!("{:>16}  {rule}  {}{product}{doubt}", or_blank(amount), finding.document_id))?;
+        output::line(&format!("{:18}{}", "", finding.message))?;
+        output::line(&format!("{:18}{}", "", sources.collect::<Vec<_>>().join("  ")))?;
+    }
+    rest(findings.len())
+}
+
+fn coverage_rows(coverage: &SupplierCoverage) -> Vec<[String; 5]> {
+    let row = |what: String, lines: usize, amount: String| {
+        [coverage.supplier.clone(), what, lines.to_string(), amount, or_blank(coverage.currency.as_ref())]
+    };
+    let checked = Some(coverage.checked).filter(|checked| checked.lines > 0);
+    let unchecked = coverage.unchecked.iter().map(|part| {
+        row(format!("unchecked: {}", output::name(&part.reason).replace('_', " ")), part.lines, part.amount.to_string())
+    });
+    checked
+        .map(|tally| row("checked".into(), tally.lines, tally.amount.to_string()))
+        .into_iter()
+        .chain(unchecked)
+        .collect()
+}
+
+fn section(title: &str, lines: Vec<String>) -> Result<()> {
+    if !lines.is_empty() {
+        output::line("")?;
+        output::line(&format!("{title}:"))?;
+    }
+    lines.iter().take(MOST_ROWS).try_for_each(|line| output::line(&format!("  {line}")))?;
+    rest(lines.len())
+}
+
+fn rest(count: usize) -> Result<()> {
+    match count.saturating_sub(MOST_ROWS) {
+        0 => Ok(()),
+        more => output::line(&format!("… and {more} more, which --json lists")),
+    }
+}

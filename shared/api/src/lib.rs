@@ -1,0 +1,42 @@
+//! The HTTP API. One router serves a socket, API Gateway and the CLI's own calls.
+
+mod analyses;
+mod caller;
+mod documents;
+mod events;
+mod extract;
+mod keys;
+mod openapi;
+mod problem;
+mod sources;
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{Router, http::StatusCode};
+use utoipa_axum::router::OpenApiRouter;
+use vouch_jobs::Engine;
+
+pub use problem::Problem;
+pub use sources::Source;
+
+#[derive(Clone)]
+pub struct Api {
+    pub engine: Arc<Engine>,
+    /// The longest that `Prefer: wait` or an event stream holds a request.
+    pub longest_wait: Duration,
+}
+
+pub fn router(api: Api) -> Router {
+    let routes = OpenApiRouter::new()
+        .merge(documents::routes())
+        .merge(sources::routes())
+        .merge(analyses::routes())
+        .merge(events::routes())
+        .merge(keys::routes());
+    openapi::document(routes)
+        .fallback(async || Problem::new(StatusCode::NOT_FOUND, "there is no such route"))
+        .method_not_allowed_fallback(async || {
+            Problem::new(StatusCode::METHOD_NOT_ALLOWED, "the route lacks this method")
+        })
+        .with_state(api)
+}

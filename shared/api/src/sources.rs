@@ -1,0 +1,53 @@
+//! Resolves the source ids that findings cite.
+
+use axum::Json;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::{router::OpenApiRouter, routes};
+use vouch_analyses::reconciliation::{CATALOG, CONTRACT};
+use vouch_core::DocumentId;
+use vouch_invoices::{DocumentRef, Place, SourceId, SourceKind, locate};
+use vouch_jobs::{ServiceError, documents};
+
+use crate::{Api, Problem, caller::Anyone, extract::Params};
+
+pub(crate) fn routes() -> OpenApiRouter<Api> {
+    OpenApiRouter::new().routes(routes!(get_source))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct SourceParams {
+    #[param(example = "catalog.csv@1#row=17")]
+    id: String,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Source {
+    pub document_id: DocumentId,
+    pub version: u32,
+    #[serde(flatten)]
+    pub place: Place,
+}
+
+/// Show the place that a source id names
+#[utoipa::path(get, path = "/sources", params(SourceParams),
+    responses((status = 200, description = "The place in that version of the document", body = Source)))]
+async fn get_source(
+    caller: Anyone,
+    Params(SourceParams { id }): Params<SourceParams>,
+) -> Result<Json<Source>, Problem> {
+    let malformed = || ServiceError::Invalid("a source id has the form DOCUMENT@VERSION#PLACE".into());
+    let (DocumentRef { id: document_id, version }, fragment) = SourceId::split(&id).ok_or_else(malformed)?;
+    let (document_id, fragment) = (document_id.parse().map_err(|_| malformed())?, fragment.to_owned());
+    let document = documents::get(&caller.store, &document_id, Some(version)).await?.pinned;
+    let content = caller.store.blob(&document.blob()).await?;
+    let kind = match document.kind.as_str() {
+        CATALOG => SourceKind::Catalog,
+        CONTRACT => SourceKind::Contract,
+        _ => SourceKind::Invoice,
+    };
+    let place = tokio::task::spawn_blocking(move || locate(kind, &content, &fragment)).await.ok().flatten();
+    let place = place.ok_or_else(|| ServiceError::NotFound(format!("such place in {}", document.source_id())))?;
+    Ok(Json(Source { document_id, version, place }))
+}

@@ -1,0 +1,190 @@
+//! The real steps, called one at a time on a store that can be made to fail.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering::SeqCst},
+};
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use serde_json::{Value, json};
+use vouch_core::{
+    JobRef, JobState, StepError, StoreError, Workspace,
+    clock::SeededEntropy,
+    ports::{BlobRef, Blobs, Tasks},
+};
+use vouch_jobs::{
+    Engine, JobTasks, Ports,
+    documents::{self, Content, Upload},
+    job,
+    listing::PageRequest,
+    results, status,
+    store::Store,
+    submit::{self, Origin},
+};
+use vouch_local::Database;
+use vouch_tests::{
+    client::{column, reconciliation},
+    contract::new_workspace,
+    fixtures::{CATALOG, CONTRACT, overbilled},
+};
+
+use crate::Machine;
+
+const STEPS: [&str; 7] = [
+    "load_documents",
+    "extract_invoices",
+    "retrieve_contract_terms",
+    "match_catalog",
+    "validate_line_items",
+    "calculate_exceptions",
+    "compose_summary",
+];
+
+struct Breakable(Arc<Database>, AtomicBool);
+
+#[async_trait]
+impl Blobs for Breakable {
+    async fn put(&self, workspace: &Workspace, blob: &BlobRef, content: Bytes) -> Result<(), StoreError> {
+        self.0.put(workspace, blob, content).await
+    }
+
+    async fn get(&self, workspace: &Workspace, blob: &BlobRef) -> Result<Option<Bytes>, StoreError> {
+        if self.1.load(SeqCst) {
+            Err(StoreError::Unavailable("an outage".into()))
+        } else {
+            self.0.get(workspace, blob).await
+        }
+    }
+}
+
+struct Bench {
+    machine: Machine,
+    blobs: Arc<Breakable>,
+    tasks: JobTasks,
+    store: Store,
+}
+
+impl Bench {
+    async fn new() -> Self {
+        let machine = Machine::new();
+        let database = machine.open();
+        let blobs = Arc::new(Breakable(database.clone(), AtomicBool::new(false)));
+        let ports = Ports {
+            table: database,
+            blobs: blobs.clone(),
+            clock: machine.clock.clone(),
+            entropy: Arc::new(SeededEntropy::new(1)),
+        };
+        let engine = Engine::new(ports, vouch_analyses::all(1 << 20));
+        let bench = Self { machine, blobs, store: engine.store(new_workspace()), tasks: JobTasks(engine) };
+        bench.put("catalog.csv", "catalog", CATALOG.into()).await;
+        bench.put("contract.json", "contract", CONTRACT.into()).await;
+        bench
+    }
+
+    async fn put(&self, id: &str, kind: &str, content: String) {
+        let upload = Upload { document_id: id.parse().unwrap(), kind: kind.into(), supplier: None };
+        documents::put(&self.store, upload, Content::Sent(content.into())).await.unwrap();
+    }
+
+    async fn submit(&self, id: &str) -> JobRef {
+        self.put(id, "invoice", overbilled(4)).await;
+        let origin = Origin { name: "a test".into(), traceparent: None, idempotency: None };
+        let submission = serde_json::from_value(reconciliation(&[id])).unwrap();
+        submit::submit(&self.store, &submission, &origin).await.unwrap().reference(&self.store)
+    }
+
+    async fn step(&self, job: &JobRef, name: &str, retries: u32) -> Result<Value, StepError> {
+        let chunk = [STEPS[1], STEPS[3], STEPS[4]].contains(&name).then_some(0);
+        self.tasks.run(name, json!({ "job": job, "chunk": chunk, "retries": retries })).await
+    }
+
+    async fn run(&self, job: &JobRef, steps: &[&str]) {
+        for name in steps {
+            self.step(job, name, 0).await.unwrap();
+        }
+    }
+
+    async fn fail(&self, job: &JobRef) {
+        self.tasks.run("close_job", json!({ "job": job, "error": { "Error": "Sandbox.Timedout" } })).await.unwrap();
+    }
+
+    async fn checkpoints(&self, job: &JobRef) -> Value {
+        json!(status::steps(&self.store, &job.job_id, &PageRequest { cursor: None, limit: 100 }).await.unwrap().entries)
+    }
+
+    async fn result(&self, job: &JobRef) -> Value {
+        self.store.parse(&results::current(&self.store, &job.job_id).await.unwrap()).await.unwrap()
+    }
+}
+
+#[tokio::test]
+async fn a_step_with_a_checkpoint_does_not_run_again() {
+    let bench = Bench::new().await;
+    let job = bench.submit("a.xml").await;
+    bench.run(&job, &STEPS[..6]).await;
+    let first = bench.checkpoints(&job).await;
+    bench.machine.clock.advance(crate::DAY);
+    bench.blobs.1.store(true, SeqCst);
+    bench.run(&job, &STEPS[..6]).await;
+    assert_eq!(bench.checkpoints(&job).await, first);
+}
+
+#[tokio::test]
+async fn twins_of_a_step_leave_one_checkpoint() {
+    let bench = Bench::new().await;
+    let job = bench.submit("a.xml").await;
+    for name in &STEPS[..6] {
+        let (one, other) = tokio::join!(bench.step(&job, name, 0), bench.step(&job, name, 0));
+        assert_eq!(one.unwrap(), other.unwrap());
+    }
+    bench.run(&job, &STEPS[6..]).await;
+    assert_eq!(column(&bench.checkpoints(&job).await, "name"), STEPS);
+    assert_eq!(bench.result(&job).await["overcharge"], json!({ "EUR": "4.00" }));
+}
+
+#[tokio::test]
+async fn a_transient_error_shows_as_retrying_and_counts_in_the_checkpoint() {
+    let bench = Bench::new().await;
+    let job = bench.submit("a.xml").await;
+    bench.run(&job, &STEPS[..1]).await;
+    bench.blobs.1.store(true, SeqCst);
+    assert!(matches!(bench.step(&job, STEPS[1], 0).await, Err(StepError::Transient(_))));
+    let shown = status::describe(&bench.store, job::load(&bench.store, &job.job_id).await.unwrap()).await.unwrap();
+    assert_eq!(
+        (shown.status, shown.current_step.as_deref(), shown.completed_steps),
+        (JobState::Retrying, Some(STEPS[1]), 1)
+    );
+
+    bench.blobs.1.store(false, SeqCst);
+    bench.step(&job, STEPS[1], 1).await.unwrap();
+    bench.run(&job, &STEPS[2..]).await;
+    assert_eq!(bench.checkpoints(&job).await[1]["attempts"], 2);
+    let events = json!(job::events(&bench.store, &job.job_id, 0).await.unwrap());
+    assert_eq!(column(&events, "to"), ["queued", "running", "retrying", "running", "completed"]);
+}
+
+#[tokio::test]
+async fn a_step_cannot_write_once_its_job_has_ended() {
+    let bench = Bench::new().await;
+    let job = bench.submit("a.xml").await;
+    bench.run(&job, &STEPS[..5]).await;
+    // The failure is queued for the writer first, after both have read the job as open.
+    let ((), late) = tokio::join!(biased; bench.fail(&job), bench.step(&job, STEPS[5], 0));
+    assert!(matches!(late, Err(StepError::Stopped)), "{late:?}");
+    assert_eq!(column(&bench.checkpoints(&job).await, "name"), STEPS[..5]);
+}
+
+#[tokio::test]
+async fn a_failed_job_releases_its_invoice_numbers() {
+    let bench = Bench::new().await;
+    let holder = bench.submit("first.xml").await;
+    bench.run(&holder, &STEPS[..6]).await;
+    for (id, rule) in [("while-held.xml", "duplicate_invoice"), ("after-release.xml", "price_above_agreed")] {
+        let job = bench.submit(id).await;
+        bench.run(&job, &STEPS).await;
+        assert_eq!(column(&bench.result(&job).await["exceptions"], "rule"), [rule]);
+        bench.fail(&holder).await;
+    }
+}

@@ -1,0 +1,46 @@
+//! A small case: one supplier, whose toner lists at 50.00 and is agreed at 45.00.
+
+pub const CATALOG: &str = "product_code,description,unit_price,currency\nTON-1,Toner,50.00,EUR\nPAP-2,Paper,4.00,EUR\n";
+
+pub const CONTRACT: &str = r#"{"supplier": "Nordwind Office", "currency": "EUR", "discount_percent": "10"}"#;
+
+pub const MALFORMED: &str = "<Invoice>\n  <ID>7</Invoice>";
+
+/// `quantity` toners at `price` whole euros each, with 20% tax.
+pub fn invoice(number: &str, quantity: u32, price: u32) -> String {
+    let money = |cents: u32| format!(r#"currencyID="EUR">{}.{:02}"#, cents / 100, cents % 100);
+    let cents = quantity * price * 100;
+    let (price, net, tax, gross) = (money(price * 100), money(cents), money(cents / 5), money(cents + cents / 5));
+    format!(
+        r#"<?xml version="1.0" encoding="UTF-8"?>
+<Invoice xmlns="urn:oasis:names:specification:ubl:schema:xsd:Invoice-2"
+  xmlns:a="urn:oasis:names:specification:ubl:schema:xsd:CommonAggregateComponents-2"
+  xmlns:b="urn:oasis:names:specification:ubl:schema:xsd:CommonBasicComponents-2">
+  <b:ID>{number}</b:ID>
+  <b:IssueDate>2026-03-02</b:IssueDate>
+  <b:InvoiceTypeCode>380</b:InvoiceTypeCode>
+  <b:DocumentCurrencyCode>EUR</b:DocumentCurrencyCode>
+  <a:AccountingSupplierParty><a:Party><a:PartyName><b:Name>Nordwind Office</b:Name></a:PartyName></a:Party></a:AccountingSupplierParty>
+  <a:TaxTotal><b:TaxAmount {tax}</b:TaxAmount></a:TaxTotal>
+  <a:LegalMonetaryTotal>
+    <b:LineExtensionAmount {net}</b:LineExtensionAmount>
+    <b:TaxExclusiveAmount {net}</b:TaxExclusiveAmount>
+    <b:TaxInclusiveAmount {gross}</b:TaxInclusiveAmount>
+    <b:PayableAmount {gross}</b:PayableAmount>
+  </a:LegalMonetaryTotal>
+  <a:InvoiceLine>
+    <b:ID>1</b:ID>
+    <b:InvoicedQuantity unitCode="C62">{quantity}</b:InvoicedQuantity>
+    <b:LineExtensionAmount {net}</b:LineExtensionAmount>
+    <a:Item><b:Name>Toner</b:Name><a:SellersItemIdentification><b:ID>TON-1</b:ID></a:SellersItemIdentification></a:Item>
+    <a:Price><b:PriceAmount {price}</b:PriceAmount></a:Price>
+  </a:InvoiceLine>
+</Invoice>
+"#
+    )
+}
+
+/// Billed one euro a unit too high, so its overcharge is `serial` euros. No two serials look like duplicates.
+pub fn overbilled(serial: u32) -> String {
+    invoice(&format!("N-{serial}"), serial, 46)
+}

@@ -1,0 +1,121 @@
+//! The `vouch` binary on a data folder of its own, and the stack that black-box tests talk to.
+
+use std::{
+    env,
+    fs::{self, File},
+    path::{Path, PathBuf},
+    process::{Child, Command},
+};
+
+use serde_json::Value;
+use tempfile::TempDir;
+use vouch_core::clock::{Entropy, SystemEntropy};
+
+use crate::{client::Client, eventually};
+
+pub struct Installation {
+    binary: PathBuf,
+    folder: TempDir,
+}
+
+/// Killed when dropped.
+pub struct Process(pub Child);
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+pub struct Server {
+    pub process: Process,
+    pub url: String,
+    pub log: PathBuf,
+}
+
+impl Installation {
+    pub fn new(binary: &str) -> Self {
+        Self { binary: binary.into(), folder: TempDir::new().unwrap() }
+    }
+
+    pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), content).unwrap();
+    }
+
+    /// `line` is split at spaces.
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(&self.binary);
+        command.args(line.split(' ')).current_dir(&self.folder).env_clear().env("VOUCH_DATA", self.path("data"));
+        command
+    }
+
+    pub fn admin_key(&self, workspace: &str) -> String {
+        output_line(self.command(&format!("keys create --workspace {workspace} --role admin")))
+    }
+
+    pub async fn serve(&self, options: &str) -> Server {
+        let log = self.path(format!("server-{}.log", SystemEntropy.hex(4)));
+        let mut command = self.command(format!("serve --listen 127.0.0.1:0 {options}").trim());
+        let mut process = Process(command.stderr(File::create(&log).unwrap()).spawn().unwrap());
+        let url = eventually("the server listens", async || {
+            let text = fs::read_to_string(&log).unwrap();
+            assert!(process.0.try_wait().unwrap().is_none(), "the server ended: {text}");
+            let mut lines = text.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+            lines.find_map(|line| Some(line["url"].as_str()?.to_owned()))
+        })
+        .await;
+        Server { process, url, log }
+    }
+}
+
+fn output_line(mut command: Command) -> String {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap().trim().to_owned()
+}
+
+pub enum Stack {
+    Own {
+        server: Server,
+        installation: Installation,
+    },
+    /// At `VOUCH_TEST_URL`. `VOUCH_TEST_KEY_COMMAND WORKSPACE` prints a new admin key.
+    External {
+        url: String,
+        key_command: String,
+    },
+}
+
+impl Stack {
+    pub fn external() -> Option<Self> {
+        let url = env::var("VOUCH_TEST_URL").ok()?;
+        Some(Self::External { url, key_command: env::var("VOUCH_TEST_KEY_COMMAND").expect("VOUCH_TEST_KEY_COMMAND") })
+    }
+
+    pub async fn start(binary: &str) -> Self {
+        if let Some(external) = Self::external() {
+            return external;
+        }
+        let installation = Installation::new(binary);
+        Self::Own { server: installation.serve("").await, installation }
+    }
+
+    /// An admin of a new, empty workspace.
+    pub fn workspace(&self) -> Client {
+        let name = format!("test_{}", SystemEntropy.hex(6));
+        match self {
+            Self::Own { server, installation } => Client::new(&server.url, &installation.admin_key(&name)),
+            Self::External { url, key_command } => {
+                let mut command = Command::new("sh");
+                command.args(["-c", &format!("{key_command} {name}")]);
+                Client::new(url, &output_line(command))
+            }
+        }
+    }
+}
