@@ -18,9 +18,10 @@ const TERMS: &str = "supplier supplier_ids aliases currency valid_from valid_to 
                      exchange_rates allowed_charges price_tolerance_percent payment_days";
 const PRICE_TERMS: &str = "product_code unit_price min_quantity base_quantity unit currency valid_from valid_to";
 const RATE_TERMS: &str = "currency rate valid_from valid_to";
-/// These are skipped. Any other unknown key is refused, because a misspelt term would change amounts unseen.
-const REMARKS: &str = "name title description note notes comment comments id contract_id contract_number reference \
-                       buyer customer schema";
+/// A price or a rate may carry these too. Any other key there could be a condition, so it is refused.
+const REMARKS: &str = "name description note notes comment comments remark remarks id";
+/// From this Jaro-Winkler similarity on, an unknown key is taken for a misspelt term.
+const MISSPELT: f64 = 0.9;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Contract {
@@ -36,6 +37,7 @@ pub struct Contract {
     pub allowed_charges: Option<Vec<AllowedCharge>>,
     pub price_tolerance_percent: Option<Decimal>,
     pub payment_days: Option<u16>,
+    pub warnings: Vec<String>,
 }
 
 /// One unit of `currency` is worth `rate` units of the contract's currency.
@@ -88,11 +90,12 @@ fn parts(value: Value) -> Vec<Value> {
 struct Object<'a> {
     whole: Value<'a>,
     members: Vec<(&'static str, Value<'a>)>,
+    skipped: Vec<String>,
 }
 
 impl<'a> Object<'a> {
     fn of(whole: Value<'a>, keys: &'static str) -> Result<Self, Fault> {
-        let mut members: Vec<(&str, Value)> = Vec::new();
+        let (mut members, mut skipped): (Vec<(&str, Value)>, _) = Default::default();
         for (key, value) in whole.as_object().ok_or_else(|| whole.fault("an object is expected here"))? {
             let spelling = fold::compact(&key);
             let is_key = |known: &&str| known.bytes().filter(|byte| *byte != b'_').eq(spelling.bytes());
@@ -102,13 +105,14 @@ impl<'a> Object<'a> {
                 }
                 Some(known) => members.push((known, value)),
                 None if REMARKS.split(' ').any(|remark| is_key(&remark)) => {}
+                None if keys == TERMS && !resembles_term(&spelling) => Vec::push(&mut skipped, key),
                 None => {
                     let known = keys.replace(' ', ", ");
                     return Err(value.fault(format!("the key {} is not one of: {known}", quote(&key))));
                 }
             }
         }
-        Ok(Object { whole, members })
+        Ok(Object { whole, members, skipped })
     }
 
     fn get(&self, key: &str) -> Option<Value<'a>> {
@@ -128,6 +132,13 @@ impl<'a> Object<'a> {
     fn list(&self, key: &str) -> Vec<Value<'a>> {
         self.get(key).map(|value| value.as_array().unwrap_or_else(|| vec![value])).unwrap_or_default()
     }
+}
+
+fn resembles_term(spelling: &str) -> bool {
+    // Many remarks begin with `supplier`, as in `supplier_contact`.
+    let terms = TERMS.split(' ').skip(2).map(fold::compact);
+    let is_close = |term: String| strsim::jaro_winkler(&term, spelling) >= MISSPELT || (spelling.len() > 4 && term.contains(spelling));
+    spelling == "supplierid" || terms.into_iter().any(is_close)
 }
 
 fn named<T>(key: &str, value: Value, read: impl FnOnce(Value) -> Result<T, String>) -> Result<T, Fault> {
@@ -173,6 +184,7 @@ impl Reader<'_> {
             let days = Some(self.amount(value)?).filter(Decimal::is_integer).and_then(|days| days.try_into().ok());
             days.ok_or_else(|| "is not a number of days".to_owned())
         };
+        let skipped = |key: &String| format!("{}: {} is not a known term, and was skipped", self.document.id, quote(key));
         Ok(Contract {
             document: self.document.clone(),
             supplier: Party { names, tax_ids: texts("supplier_ids")? },
@@ -184,6 +196,7 @@ impl Reader<'_> {
             allowed_charges: terms.get("allowed_charges").map(|charges| self.charges(charges)).transpose()?,
             price_tolerance_percent: terms.optional("price_tolerance_percent", |value| self.percent(value))?,
             payment_days: terms.optional("payment_days", days)?,
+            warnings: terms.skipped.iter().take(20).map(skipped).collect(),
         })
     }
 

@@ -45,11 +45,11 @@ pub(crate) enum CurrencyMark {
 
 impl CurrencyMark {
     pub fn parse(text: &str) -> Option<CurrencyMark> {
-        let text = text.trim().trim_end_matches('.');
-        if let Some(currency) = Currency::from_code(text).filter(|currency| CODES.contains(currency.as_str())) {
+        let text = fold::letters(text.trim().trim_end_matches('.'));
+        if let Some(currency) = Currency::from_code(&text).filter(|currency| CODES.contains(currency.as_str())) {
             return Some(CurrencyMark::Certain(currency));
         }
-        let sign = fold::letters(text);
+        let sign = text;
         let usual = SIGNS.iter().find(|(_, signs)| signs.contains(&&*sign)).map(|(code, _)| Currency((*code).into()));
         if SHARED_SIGNS.contains(&&*sign) { Some(CurrencyMark::Shared(usual)) } else { usual.map(Self::Certain) }
     }

@@ -97,6 +97,7 @@ pub fn conclude(
         ledger.warnings.insert(format!("{}: the contract with {supplier} matched no invoice", contract.document.id));
     }
     ledger.warnings.extend(terms.catalogs.iter().flat_map(|catalog| catalog.warnings.clone()));
+    ledger.warnings.extend(terms.contracts.iter().flat_map(|contract| contract.warnings.clone()));
     (ledger.close(), claimants)
 }
 

@@ -5,7 +5,7 @@ use crate::support::*;
 #[test]
 fn a_contract_reads_the_same_however_it_was_typed() {
     let typed = [
-        r#"{"supplier": "Beta", "discount_percent": 2.5, "valid_to": null, "notes": "signed"}"#,
+        r#"{"supplier": "Beta", "discount_percent": 2.5, "valid_to": null, "signed_by": "Ada", "supplier_contact": "Bo"}"#,
         "\u{feff}{\"Supplier\": \" BETA \", \"discountPercent\": \"2,5 %\", \"currency\": \"eur\", \"valid_to\": \"31.12.2026\"}",
     ];
     for contract in typed {
@@ -20,6 +20,8 @@ fn a_bad_contract_is_refused_with_the_place_and_the_cause() {
         ("{\n\"supplier\": }".to_owned(), "line 2, column 13: malformed JSON"),
         ("{}".to_owned(), "line 1, column 1: supplier is missing"),
         (contract(r#""discount": 5"#), "the key \"discount\" is not one of"),
+        (contract(r#""valid_form": "2026-01-01""#), "the key \"valid_form\" is not one of"),
+        (contract(r#""prices": [{"product_code": "A", "unit_price": 1, "from_qty": 9}]"#), "the key \"from_qty\""),
         (contract(r#""currency": "USD""#), "currency is given twice"),
         (contract(r#""discount_percent": 105"#), "discount_percent \"105\" is above 100"),
         (contract(r#""valid_from": "2026-02-01", "valid_to": "2026-01-01""#), "before it starts"),
