@@ -1,0 +1,15 @@
+//! The HTTP API behind API Gateway.
+
+use std::time::Duration;
+
+use aws_config::SdkConfig;
+use lambda_runtime::Error;
+use vouch_api::Api;
+
+/// API Gateway gives up after 29 seconds.
+const LONGEST_WAIT: Duration = Duration::from_secs(22);
+
+pub async fn run(config: &SdkConfig) -> Result<(), Error> {
+    lambda_http::run(vouch_api::router(Api { engine: crate::wiring::engine(config)?, longest_wait: LONGEST_WAIT }))
+        .await
+}
