@@ -18,6 +18,27 @@ Parameters:
   BurstRequests:
     Type: Number
     Default: 400
+  MaxQueueDepth:
+    Type: Number
+    Default: 10000
+    Description: The API answers 429 while this many jobs wait in a queue.
+  BatchJobsAtOnce:
+    Type: Number
+    Default: 8
+    MinValue: 1
+    Description: How many batch jobs of one workspace run at a time.
+  AllowPrivateWebhooks:
+    Type: String
+    AllowedValues: ["true", "false"]
+    Default: "false"
+  StreamEvents:
+    Type: String
+    AllowedValues: ["true", "false"]
+    Default: "true"
+    Description: Emulators cannot stream. Without it, each event stream arrives whole after at most 22 seconds.
+
+Conditions:
+  Streams: !Equals [!Ref StreamEvents, "true"]
 
 Globals:
   Function:
@@ -31,6 +52,15 @@ Globals:
       Variables:
         VOUCH_TABLE: !Ref Table
         VOUCH_BUCKET: !Ref Bucket
+        VOUCH_DROP_BUCKET: !Ref DropBucket
+        VOUCH_DATA_ROLE: !GetAtt ContentAccess.Arn
+        VOUCH_QUEUES: !Sub >-
+          {"interactive":"${InteractiveQueue}","batch":"${BatchQueue}",
+          "notifications":"${NotificationQueue}","redrive":"${RedriveQueue}"}
+        VOUCH_STATE_MACHINES: "{}"
+        VOUCH_MAX_QUEUE_DEPTH: !Sub ${MaxQueueDepth}
+        VOUCH_BATCH_SLOTS: !Sub ${BatchJobsAtOnce}
+        VOUCH_ALLOW_PRIVATE_WEBHOOKS: !Ref AllowPrivateWebhooks
 
 Resources:
   # Data. It outlives the stack.
@@ -79,13 +109,42 @@ Resources:
             Resource: [!GetAtt Bucket.Arn, !Sub "${Bucket.Arn}/*"]
             Condition: {Bool: {aws:SecureTransport: "false"}}
 
+  # Other systems put invoices under `<workspace>/` here, for batch runs to take.
+  DropBucket:
+    Type: AWS::S3::Bucket
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      BucketEncryption:
+        ServerSideEncryptionConfiguration: [{ServerSideEncryptionByDefault: {SSEAlgorithm: AES256}}]
+      PublicAccessBlockConfiguration:
+        {BlockPublicAcls: true, BlockPublicPolicy: true, IgnorePublicAcls: true, RestrictPublicBuckets: true}
+      OwnershipControls: {Rules: [{ObjectOwnership: BucketOwnerEnforced}]}
+      VersioningConfiguration: {Status: Enabled}
+
+  DropBucketPolicy:
+    Type: AWS::S3::BucketPolicy
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      Bucket: !Ref DropBucket
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Deny
+            Principal: "*"
+            Action: s3:*
+            Resource: [!GetAtt DropBucket.Arn, !Sub "${DropBucket.Arn}/*"]
+            Condition: {Bool: {aws:SecureTransport: "false"}}
+
   FunctionLogs:
     Type: AWS::Logs::LogGroup
     DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties: {RetentionInDays: !Ref LogRetentionDays}
 
-  # Rights. Each function has a role of its own, with only those that it needs.
+  # Rights. Each function has a role of its own, and none of those can touch the data. A function assumes the
+  # narrowest of three access roles that serves it, with a session policy for one workspace.
 
   UseRecords:
     Type: AWS::IAM::ManagedPolicy
@@ -94,25 +153,92 @@ Resources:
         Version: "2012-10-17"
         Statement:
           - Effect: Allow
-            Action: [dynamodb:BatchGetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:ConditionCheckItem]
+            Action:
+              - dynamodb:BatchGetItem
+              - dynamodb:Query
+              - dynamodb:PutItem
+              - dynamodb:UpdateItem
+              - dynamodb:DeleteItem
+              - dynamodb:ConditionCheckItem
             Resource: !GetAtt Table.Arn
 
-  ReadBlobs:
+  UseBlobs:
     Type: AWS::IAM::ManagedPolicy
     Properties:
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
-          - {Effect: Allow, Action: s3:GetObject, Resource: !Sub "${Bucket.Arn}/*"}
-          # Without it, S3 answers 403 for a missing object.
+          - {Effect: Allow, Action: [s3:GetObject, s3:PutObject], Resource: !Sub "${Bucket.Arn}/*"}
           - {Effect: Allow, Action: s3:ListBucket, Resource: !GetAtt Bucket.Arn}
 
-  WriteBlobs:
+  DeleteAndTakeIn:
     Type: AWS::IAM::ManagedPolicy
     Properties:
       PolicyDocument:
         Version: "2012-10-17"
-        Statement: [{Effect: Allow, Action: s3:PutObject, Resource: !Sub "${Bucket.Arn}/*"}]
+        Statement:
+          - {Effect: Allow, Action: s3:DeleteObject, Resource: !Sub "${Bucket.Arn}/*"}
+          - {Effect: Allow, Action: s3:ListBucketVersions, Resource: !GetAtt DropBucket.Arn}
+          - {Effect: Allow, Action: [s3:GetObjectVersion, s3:DeleteObjectVersion], Resource: !Sub "${DropBucket.Arn}/*"}
+
+  RecordAccess:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Allow, Action: sts:AssumeRole, Principal: {AWS: !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:root"}}
+      ManagedPolicyArns: [!Ref UseRecords]
+
+  AssumeRecord:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Allow, Action: sts:AssumeRole, Resource: !GetAtt RecordAccess.Arn}
+
+  ContentAccess:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Allow, Action: sts:AssumeRole, Principal: {AWS: !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:root"}}
+      ManagedPolicyArns: [!Ref UseRecords, !Ref UseBlobs]
+
+  AssumeContent:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Allow, Action: sts:AssumeRole, Resource: !GetAtt ContentAccess.Arn}
+
+  AdminAccess:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Allow, Action: sts:AssumeRole, Principal: {AWS: !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:root"}}
+      ManagedPolicyArns: [!Ref UseRecords, !Ref UseBlobs, !Ref DeleteAndTakeIn]
+
+  AssumeAdmin:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Allow, Action: sts:AssumeRole, Resource: !GetAtt AdminAccess.Arn}
+
+  MeasureQueues:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Allow, Action: sqs:GetQueueAttributes, Resource: [!GetAtt InteractiveQueue.Arn, !GetAtt BatchQueue.Arn]}
 
   # The front door.
 
@@ -145,13 +271,48 @@ Resources:
       Handler: api
       MemorySize: 1024
       Timeout: 29
-      Environment: {Variables: {AWS_LAMBDA_HTTP_IGNORE_STAGE_IN_PATH: "true"}}
-      Policies: [!Ref UseRecords, !Ref ReadBlobs, !Ref WriteBlobs]
+      Environment:
+        Variables:
+          VOUCH_DATA_ROLE: !GetAtt AdminAccess.Arn
+          AWS_LAMBDA_HTTP_IGNORE_STAGE_IN_PATH: "true"
+      Policies: [!Ref AssumeAdmin, !Ref MeasureQueues]
       Events:
         Get: {Type: Api, Properties: {RestApiId: !Ref Gateway, Method: GET, Path: "/{proxy+}"}}
         Put: {Type: Api, Properties: {RestApiId: !Ref Gateway, Method: PUT, Path: "/{proxy+}"}}
         Post: {Type: Api, Properties: {RestApiId: !Ref Gateway, Method: POST, Path: "/{proxy+}"}}
+        Patch: {Type: Api, Properties: {RestApiId: !Ref Gateway, Method: PATCH, Path: "/{proxy+}"}}
         Delete: {Type: Api, Properties: {RestApiId: !Ref Gateway, Method: DELETE, Path: "/{proxy+}"}}
+        # The route of the event stream makes these paths resources of their own, which the catch-all may not cover.
+        ListJobs: {Type: Api, Properties: {RestApiId: !Ref Gateway, Method: GET, Path: "/analyses"}}
+        Submit: {Type: Api, Properties: {RestApiId: !Ref Gateway, Method: POST, Path: "/analyses"}}
+        GetJob: {Type: Api, Properties: {RestApiId: !Ref Gateway, Method: GET, Path: "/analyses/{id}"}}
+        DeleteJob: {Type: Api, Properties: {RestApiId: !Ref Gateway, Method: DELETE, Path: "/analyses/{id}"}}
+        GetPart: {Type: Api, Properties: {RestApiId: !Ref Gateway, Method: GET, Path: "/analyses/{id}/{proxy+}"}}
+        Act: {Type: Api, Properties: {RestApiId: !Ref Gateway, Method: POST, Path: "/analyses/{id}/{proxy+}"}}
+
+  EventStream:
+    Type: AWS::Serverless::Function
+    Condition: Streams
+    Metadata: {BuildMethod: rust-cargolambda}
+    Properties:
+      Description: Streams the events of a job
+      Handler: events
+      MemorySize: 128
+      Timeout: 330
+      Environment:
+        Variables:
+          VOUCH_DATA_ROLE: !GetAtt RecordAccess.Arn
+          AWS_LAMBDA_HTTP_IGNORE_STAGE_IN_PATH: "true"
+      Policies: [!Ref AssumeRecord]
+      Events:
+        Follow:
+          Type: Api
+          Properties:
+            RestApiId: !Ref Gateway
+            Method: GET
+            Path: /analyses/{id}/events
+            ResponseTransferMode: RESPONSE_STREAM
+            TimeoutInMillis: 330000
 
   CreateKey:
     Type: AWS::Serverless::Function
@@ -161,13 +322,12 @@ Resources:
       Handler: create_key
       MemorySize: 128
       Timeout: 30
-      Policies:
-        - Statement:
-            - Effect: Allow
-              Action: dynamodb:PutItem
-              Resource: !GetAtt Table.Arn
+      Environment:
+        Variables:
+          VOUCH_DATA_ROLE: !GetAtt RecordAccess.Arn
+      Policies: [!Ref AssumeRecord]
 
-  # From the outbox to an execution.
+  # From the outbox to the queues. Each queue has its own worker, concurrency, timeout and retries.
 
   Relay:
     Type: AWS::Serverless::Function
@@ -177,14 +337,15 @@ Resources:
       Handler: relay
       MemorySize: 256
       Timeout: 60
-      Environment:
-        Variables:
-          VOUCH_QUEUES: !Sub '{"interactive":"${InteractiveQueue}","batch":"${BatchQueue}"}'
       Policies:
         - Statement:
             - Effect: Allow
               Action: sqs:SendMessage
-              Resource: [!GetAtt InteractiveQueue.Arn, !GetAtt BatchQueue.Arn]
+              Resource:
+                - !GetAtt InteractiveQueue.Arn
+                - !GetAtt BatchQueue.Arn
+                - !GetAtt NotificationQueue.Arn
+                - !GetAtt RedriveQueue.Arn
       Events:
         Outbox:
           Type: DynamoDB
@@ -209,29 +370,17 @@ Resources:
       SqsManagedSseEnabled: true
       MessageRetentionPeriod: 345600
       VisibilityTimeout: 180
-      RedrivePolicy: {deadLetterTargetArn: !GetAtt InteractiveDeadLetters.Arn, maxReceiveCount: 8}
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt InteractiveDeadLetters.Arn, maxReceiveCount: 16}
 
   InteractiveDeadLetters:
     Type: AWS::SQS::Queue
     Properties: {SqsManagedSseEnabled: true, MessageRetentionPeriod: 1209600}
 
-  BatchQueue:
-    Type: AWS::SQS::Queue
-    Properties:
-      SqsManagedSseEnabled: true
-      MessageRetentionPeriod: 345600
-      VisibilityTimeout: 180
-      RedrivePolicy: {deadLetterTargetArn: !GetAtt BatchDeadLetters.Arn, maxReceiveCount: 8}
-
-  BatchDeadLetters:
-    Type: AWS::SQS::Queue
-    Properties: {SqsManagedSseEnabled: true, MessageRetentionPeriod: 1209600}
-
-  Consumer:
+  InteractiveWorker:
     Type: AWS::Serverless::Function
     Metadata: {BuildMethod: rust-cargolambda}
     Properties:
-      Description: Starts and wakes executions
+      Description: Starts and wakes interactive jobs
       Handler: consumer
       MemorySize: 256
       Timeout: 30
@@ -239,23 +388,169 @@ Resources:
         Variables:
           VOUCH_STATE_MACHINES: !Sub '{"invoice_catalog_reconciliation":"${Reconciliation}"}'
       Policies:
+        - !Ref AssumeContent
         - Statement:
-            - Effect: Allow
-              Action: [states:StartExecution, states:SendTaskSuccess]
-              Resource: !Ref Reconciliation
+            - {Effect: Allow, Action: sqs:ChangeMessageVisibility, Resource: !GetAtt InteractiveQueue.Arn}
+            - {Effect: Allow, Action: [states:StartExecution, states:SendTaskSuccess], Resource: !Ref Reconciliation}
       Events:
-        Interactive:
+        Messages:
           Type: SQS
           Properties:
             Queue: !GetAtt InteractiveQueue.Arn
             FunctionResponseTypes: [ReportBatchItemFailures]
             ScalingConfig: {MaximumConcurrency: 20}
-        Batch:
+
+  BatchQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 345600
+      VisibilityTimeout: 360
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt BatchDeadLetters.Arn, maxReceiveCount: 16}
+
+  BatchDeadLetters:
+    Type: AWS::SQS::Queue
+    Properties: {SqsManagedSseEnabled: true, MessageRetentionPeriod: 1209600}
+
+  BatchWorker:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda}
+    Properties:
+      Description: Starts and wakes batch jobs
+      Handler: consumer
+      MemorySize: 256
+      Timeout: 60
+      Environment:
+        Variables:
+          VOUCH_STATE_MACHINES: !Sub '{"invoice_catalog_reconciliation":"${Reconciliation}"}'
+      Policies:
+        - !Ref AssumeContent
+        - Statement:
+            - {Effect: Allow, Action: sqs:ChangeMessageVisibility, Resource: !GetAtt BatchQueue.Arn}
+            - {Effect: Allow, Action: [states:StartExecution, states:SendTaskSuccess], Resource: !Ref Reconciliation}
+      Events:
+        Messages:
           Type: SQS
           Properties:
             Queue: !GetAtt BatchQueue.Arn
             FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: {MaximumConcurrency: 4}
+
+  NotificationQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 345600
+      VisibilityTimeout: 270
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt NotificationDeadLetters.Arn, maxReceiveCount: 12}
+
+  NotificationDeadLetters:
+    Type: AWS::SQS::Queue
+    Properties: {SqsManagedSseEnabled: true, MessageRetentionPeriod: 1209600}
+
+  NotificationWorker:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda}
+    Properties:
+      Description: Sends webhooks
+      Handler: consumer
+      MemorySize: 256
+      Timeout: 45
+      Environment:
+        Variables:
+          VOUCH_DATA_ROLE: !GetAtt RecordAccess.Arn
+      Policies:
+        - !Ref AssumeRecord
+        - Statement:
+            - {Effect: Allow, Action: sqs:ChangeMessageVisibility, Resource: !GetAtt NotificationQueue.Arn}
+      Events:
+        Messages:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt NotificationQueue.Arn
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: {MaximumConcurrency: 20}
+
+  # A failed job passes through here to JobDeadLetters, so that "redrive to source" has a source.
+  RedriveQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 345600
+      VisibilityTimeout: 180
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt JobDeadLetters.Arn, maxReceiveCount: 3}
+
+  JobDeadLetters:
+    Type: AWS::SQS::Queue
+    Properties: {SqsManagedSseEnabled: true, MessageRetentionPeriod: 1209600}
+
+  RedriveWorker:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda}
+    Properties:
+      Description: Refuses new dead letters, and redrives the ones that come back
+      Handler: consumer
+      MemorySize: 256
+      Timeout: 30
+      Environment:
+        Variables:
+          VOUCH_DATA_ROLE: !GetAtt RecordAccess.Arn
+      Policies:
+        - !Ref AssumeRecord
+        - !Ref MeasureQueues
+        - Statement:
+            - {Effect: Allow, Action: sqs:ChangeMessageVisibility, Resource: !GetAtt RedriveQueue.Arn}
+      Events:
+        Messages:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt RedriveQueue.Arn
+            FunctionResponseTypes: [ReportBatchItemFailures]
             ScalingConfig: {MaximumConcurrency: 2}
+
+  # Time and events.
+
+  Sweeper:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda}
+    Properties:
+      Description: Keeps deadlines, schedules and retention, and finds jobs without an execution
+      Handler: sweeper
+      MemorySize: 1024
+      Timeout: 900
+      Environment:
+        Variables:
+          VOUCH_DATA_ROLE: !GetAtt AdminAccess.Arn
+          VOUCH_STATE_MACHINES: !Sub '{"invoice_catalog_reconciliation":"${Reconciliation}"}'
+      Policies:
+        - !Ref AssumeAdmin
+        - !Ref MeasureQueues
+        - Statement:
+            - {Effect: Allow, Action: states:DescribeExecution, Resource: !Sub "arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:execution:${Reconciliation.Name}:*"}
+      # The next minute's sweep is the retry.
+      EventInvokeConfig: {MaximumRetryAttempts: 0, MaximumEventAgeInSeconds: 60}
+      Events:
+        EveryMinute:
+          Type: Schedule
+          Properties: {Schedule: rate(1 minute)}
+
+  RunSchedule:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda}
+    Properties:
+      Description: Starts a batch run on an event
+      Handler: run_schedule
+      MemorySize: 1024
+      Timeout: 900
+      Environment:
+        Variables:
+          VOUCH_DATA_ROLE: !GetAtt AdminAccess.Arn
+      Policies: [!Ref AssumeAdmin, !Ref MeasureQueues]
+      Events:
+        Requested:
+          Type: EventBridgeRule
+          Properties:
+            Pattern: {source: [vouch], detail-type: [Run schedule], detail: {stack: [!Ref AWS::StackName]}}
 
   # The job. An execution keeps the definition that it started with, and that names versions, never aliases.
 
@@ -263,16 +558,17 @@ Resources:
     Type: AWS::Serverless::StateMachine
     Properties:
       DefinitionUri: ../statemachine/invoice_catalog_reconciliation.asl.json
+      # Joined, because LocalStack cannot resolve a Ref to a version.
       DefinitionSubstitutions:
-        load_documents: !Sub ${LoadDocuments.Version}
-        extract_invoices: !Sub ${ExtractInvoices.Version}
-        retrieve_contract_terms: !Sub ${RetrieveContractTerms.Version}
-        match_catalog: !Sub ${MatchCatalog.Version}
-        validate_line_items: !Sub ${ValidateLineItems.Version}
-        calculate_exceptions: !Sub ${CalculateExceptions.Version}
-        compose_summary: !Sub ${ComposeSummary.Version}
-        await_work: !Sub ${AwaitWork.Version}
-        close_job: !Sub ${CloseJob.Version}
+        load_documents: !Join [":", [!GetAtt LoadDocuments.Arn, !GetAtt LoadDocuments.Version.Version]]
+        extract_invoices: !Join [":", [!GetAtt ExtractInvoices.Arn, !GetAtt ExtractInvoices.Version.Version]]
+        retrieve_contract_terms: !Join [":", [!GetAtt RetrieveContractTerms.Arn, !GetAtt RetrieveContractTerms.Version.Version]]
+        match_catalog: !Join [":", [!GetAtt MatchCatalog.Arn, !GetAtt MatchCatalog.Version.Version]]
+        validate_line_items: !Join [":", [!GetAtt ValidateLineItems.Arn, !GetAtt ValidateLineItems.Version.Version]]
+        calculate_exceptions: !Join [":", [!GetAtt CalculateExceptions.Arn, !GetAtt CalculateExceptions.Version.Version]]
+        compose_summary: !Join [":", [!GetAtt ComposeSummary.Arn, !GetAtt ComposeSummary.Version.Version]]
+        await_work: !Join [":", [!GetAtt AwaitWork.Arn, !GetAtt AwaitWork.Version.Version]]
+        close_job: !Join [":", [!GetAtt CloseJob.Arn, !GetAtt CloseJob.Version.Version]]
       Policies:
         - Statement:
             - Effect: Allow
@@ -297,7 +593,7 @@ Resources:
       MemorySize: 2048
       AutoPublishAlias: live
       AutoPublishAliasAllProperties: true
-      Policies: [!Ref UseRecords, !Ref ReadBlobs, !Ref WriteBlobs]
+      Policies: [!Ref AssumeContent]
 
   ExtractInvoices:
     Type: AWS::Serverless::Function
@@ -308,7 +604,7 @@ Resources:
       MemorySize: 1536
       AutoPublishAlias: live
       AutoPublishAliasAllProperties: true
-      Policies: [!Ref UseRecords, !Ref ReadBlobs, !Ref WriteBlobs]
+      Policies: [!Ref AssumeContent]
 
   RetrieveContractTerms:
     Type: AWS::Serverless::Function
@@ -319,7 +615,7 @@ Resources:
       MemorySize: 1024
       AutoPublishAlias: live
       AutoPublishAliasAllProperties: true
-      Policies: [!Ref UseRecords, !Ref ReadBlobs, !Ref WriteBlobs]
+      Policies: [!Ref AssumeContent]
 
   MatchCatalog:
     Type: AWS::Serverless::Function
@@ -330,7 +626,7 @@ Resources:
       MemorySize: 1024
       AutoPublishAlias: live
       AutoPublishAliasAllProperties: true
-      Policies: [!Ref UseRecords, !Ref ReadBlobs, !Ref WriteBlobs]
+      Policies: [!Ref AssumeContent]
 
   ValidateLineItems:
     Type: AWS::Serverless::Function
@@ -341,7 +637,7 @@ Resources:
       MemorySize: 1024
       AutoPublishAlias: live
       AutoPublishAliasAllProperties: true
-      Policies: [!Ref UseRecords, !Ref ReadBlobs, !Ref WriteBlobs]
+      Policies: [!Ref AssumeContent]
 
   CalculateExceptions:
     Type: AWS::Serverless::Function
@@ -352,7 +648,7 @@ Resources:
       MemorySize: 2048
       AutoPublishAlias: live
       AutoPublishAliasAllProperties: true
-      Policies: [!Ref UseRecords, !Ref ReadBlobs, !Ref WriteBlobs]
+      Policies: [!Ref AssumeContent]
 
   ComposeSummary:
     Type: AWS::Serverless::Function
@@ -363,7 +659,7 @@ Resources:
       MemorySize: 2048
       AutoPublishAlias: live
       AutoPublishAliasAllProperties: true
-      Policies: [!Ref UseRecords, !Ref ReadBlobs, !Ref WriteBlobs]
+      Policies: [!Ref AssumeContent]
 
   AwaitWork:
     Type: AWS::Serverless::Function
@@ -374,7 +670,8 @@ Resources:
       MemorySize: 128
       AutoPublishAlias: live
       AutoPublishAliasAllProperties: true
-      Policies: [!Ref UseRecords]
+      Environment: {Variables: {VOUCH_DATA_ROLE: !GetAtt RecordAccess.Arn}}
+      Policies: [!Ref AssumeRecord]
 
   CloseJob:
     Type: AWS::Serverless::Function
@@ -385,7 +682,8 @@ Resources:
       MemorySize: 128
       AutoPublishAlias: live
       AutoPublishAliasAllProperties: true
-      Policies: [!Ref UseRecords]
+      Environment: {Variables: {VOUCH_DATA_ROLE: !GetAtt RecordAccess.Arn}}
+      Policies: [!Ref AssumeRecord]
 
 Outputs:
   Url:
@@ -401,3 +699,7 @@ Outputs:
     Value: !Ref Bucket
   StateMachine:
     Value: !Ref Reconciliation
+  DropBucketName:
+    Value: !Ref DropBucket
+  JobDeadLetterQueue:
+    Value: !Ref JobDeadLetters

@@ -1,11 +1,11 @@
 use std::{env, path::PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::{Parser, Subcommand};
 use serde::de::DeserializeOwned;
 use vouch_core::Workspace;
 
-use crate::{jobs, keys, reconcile, serve};
+use crate::{documents, jobs, keys, reconcile, schedules, serve, workspace};
 
 /// Checks supplier invoices against catalogs and contracts, and cites every finding.
 #[derive(Parser)]
@@ -53,9 +53,22 @@ pub enum Command {
     /// Manage API keys
     #[command(subcommand)]
     Keys(keys::Command),
-    /// Look at jobs
+    /// Follow, review, cancel and redrive jobs
     #[command(subcommand)]
     Jobs(jobs::Command),
+    /// Store, list and delete documents
+    #[command(subcommand)]
+    Documents(documents::Command),
+    /// Set up batch runs
+    #[command(subcommand)]
+    Schedules(schedules::Command),
+    /// Show and change quotas, default policy, webhook and retention
+    #[command(subcommand)]
+    Workspace(workspace::Command),
+    /// Copy the embedded store into a new file, even while it is in use
+    Backup { file: PathBuf },
+    /// Make a new embedded store from a backup
+    Restore { file: PathBuf },
 }
 
 #[derive(clap::Args)]
@@ -70,12 +83,21 @@ pub struct Target {
     /// The workspace in the embedded store [default: default]
     #[arg(long, global = true, env = "VOUCH_WORKSPACE", value_name = "NAME")]
     pub workspace: Option<Workspace>,
+    /// Let the embedded store send webhooks to private and link-local addresses
+    #[arg(long, global = true, env = "VOUCH_ALLOW_PRIVATE_WEBHOOKS")]
+    pub allow_private_webhooks: bool,
 }
 
 impl Target {
     /// `--data` outranks `VOUCH_URL`, so that a forgotten variable sends no document away.
     pub fn remote(&self) -> Option<String> {
         self.url.clone().or_else(|| variable("VOUCH_URL").filter(|_| self.data.is_none()))
+    }
+
+    /// For a command that cannot work through a server.
+    pub fn local_folder(&self) -> Result<PathBuf> {
+        ensure!(self.url.is_none(), "this command works on a data folder, not on --url");
+        self.folder()
     }
 
     pub fn folder(&self) -> Result<PathBuf> {

@@ -16,12 +16,14 @@ use vouch_core::{
     JobId,
     clock::{Entropy, SystemEntropy},
 };
-use vouch_jobs::keys::{self, Principal, Role};
-use vouch_local::Reach;
+use vouch_jobs::{
+    keys::{self, Principal, Role},
+    review::deadlines,
+};
 
 use crate::{
     args::{Target, variable},
-    embedded::Embedded,
+    embedded::{self, Embedded},
 };
 
 const TRIES: u32 = 7;
@@ -51,7 +53,11 @@ impl Call {
     }
 
     pub fn post(url: impl Into<String>, body: &impl Serialize) -> Result<Self> {
-        let call = Self::new(Method::POST, url).header("content-type", "application/json");
+        Self::with_json(Method::POST, url, body)
+    }
+
+    pub fn with_json(method: Method, url: impl Into<String>, body: &impl Serialize) -> Result<Self> {
+        let call = Self::new(method, url).header("content-type", "application/json");
         Ok(call.body(serde_json::to_vec(body)?.into()))
     }
 
@@ -62,6 +68,10 @@ impl Call {
 
     pub fn body(self, body: Bytes) -> Self {
         Self { body, ..self }
+    }
+
+    pub fn with_idempotency_key(self) -> Self {
+        self.header("idempotency-key", SystemEntropy.hex(16)).repeatable()
     }
 
     pub fn repeatable(self) -> Self {
@@ -112,7 +122,9 @@ impl Client {
     async fn local(target: &Target) -> Result<Self> {
         let workspace = target.workspace.clone().map_or_else(|| "default".parse(), Ok)?;
         let principal = Principal { workspace, role: Role::Admin, name: "the command line".into() };
-        Ok(Self::Local { embedded: Embedded::open(&target.folder()?, Reach::OwnJobs).await?, principal })
+        let options =
+            embedded::Options { allows_private_webhooks: target.allow_private_webhooks, ..Default::default() };
+        Ok(Self::Local { embedded: Embedded::open(&target.folder()?, &options).await?, principal })
     }
 
     fn remote(url: &str, target: &Target) -> Result<Self> {
@@ -133,10 +145,11 @@ impl Client {
         matches!(self, Self::Remote { .. })
     }
 
-    /// Runs the job here if the process that ran it has died.
+    /// Runs the job here if the process that ran it has died, and keeps its deadlines, as no server may be running.
     pub async fn adopt(&self, job: &JobId) -> Result<()> {
-        if let Self::Local { embedded, .. } = self {
+        if let Self::Local { embedded, principal } = self {
             embedded.runtime.adopt(job).await?;
+            deadlines::keep(&embedded.worker.engine.store(principal.workspace.clone()), job).await?;
         }
         Ok(())
     }

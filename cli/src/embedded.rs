@@ -5,30 +5,70 @@ use std::{path::Path, sync::Arc, time::Duration};
 use anyhow::{Context, Result};
 use axum::Router;
 use vouch_api::Api;
-use vouch_core::clock::{SystemClock, SystemEntropy};
-use vouch_jobs::{Analysis, Engine, JobConsumer, JobTasks, Ports};
-use vouch_local::{Database, Reach, Runtime, workflow::Runner};
+use vouch_core::{
+    clock::{SystemClock, SystemEntropy},
+    limits,
+};
+use vouch_jobs::{Analysis, Engine, JobTasks, Ports, Worker};
+use vouch_local::{Database, LocalDropFolder, Reach, Runtime, workflow::Runner};
+use vouch_webhooks::HttpWebhooks;
 
 /// Holds a compiled catalog of the largest size. The cache grows only as far as catalogs are used.
 const CATALOG_CACHE_BYTES: u64 = 256 * 1024 * 1024;
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
+const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
+const SWEEPS_PER_PURGE: u32 = 3_600;
+
+pub struct Options {
+    pub reach: Reach,
+    pub allows_private_webhooks: bool,
+    pub max_queue_depth: usize,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { reach: Reach::OwnJobs, allows_private_webhooks: false, max_queue_depth: limits::QUEUE_DEPTH }
+    }
+}
 
 pub struct Embedded {
     pub router: Router,
     pub runtime: Runtime,
+    pub worker: Arc<Worker>,
+    database: Arc<Database>,
 }
 
 impl Embedded {
-    pub async fn open(folder: &Path, reach: Reach) -> Result<Self> {
+    pub async fn open(folder: &Path, options: &Options) -> Result<Self> {
         let failed = || format!("cannot open the store in {}", folder.display());
         let (clock, entropy) = (Arc::new(SystemClock), Arc::new(SystemEntropy));
         let database = Database::open(folder, clock.clone()).with_context(failed)?;
-        let ports = Ports { table: database.clone(), blobs: database.clone(), clock, entropy: entropy.clone() };
+        let ports = Ports {
+            table: database.clone(),
+            blobs: database.clone(),
+            webhooks: Arc::new(HttpWebhooks::new(options.allows_private_webhooks)),
+            drop_folder: Arc::new(LocalDropFolder::new(folder)),
+            backlog: database.clone(),
+            max_queue_depth: options.max_queue_depth,
+            clock,
+            entropy: entropy.clone(),
+        };
         let engine = Engine::new(ports, vouch_analyses::all(CATALOG_CACHE_BYTES));
         let definitions = engine.analyses().map(Analysis::definition);
         let runner = Runner::new(database.clone(), Arc::new(JobTasks(engine.clone())), entropy, definitions).await?;
-        let consumer = Arc::new(JobConsumer { workflow: Arc::new(runner) });
-        let runtime = Runtime::start(database, consumer, reach).await.with_context(failed)?;
-        Ok(Self { router: vouch_api::router(Api { engine, longest_wait: LONGEST_WAIT }), runtime })
+        let worker = Arc::new(Worker { engine: engine.clone(), workflow: Arc::new(runner), batch_slots: None });
+        let runtime = Runtime::start(database.clone(), worker.clone(), options.reach).await.with_context(failed)?;
+        Ok(Self { router: vouch_api::router(Api { engine, longest_wait: LONGEST_WAIT }), runtime, worker, database })
+    }
+
+    /// Never ends. It looks each second, because other processes set alarms too.
+    pub async fn sweep(&self) {
+        for count in (0..SWEEPS_PER_PURGE).cycle() {
+            let purged = if count == 0 { self.database.purge_expired().await } else { Ok(()) };
+            if let Err(error) = purged.and(self.worker.sweep().await) {
+                tracing::warn!(%error, "a sweep failed");
+            }
+            tokio::time::sleep(SWEEP_INTERVAL).await;
+        }
     }
 }

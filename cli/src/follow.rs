@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
-use vouch_core::JobState;
+use vouch_core::{JobId, JobState};
 use vouch_jobs::status::JobStatus;
 
 use crate::client::{Call, Client};
@@ -22,6 +22,10 @@ impl Progress {
         Self { bar, last_line: Instant::now() }
     }
 
+    pub fn say(&self, text: &str) {
+        self.bar.suspend(|| eprintln!("{text}"));
+    }
+
     pub fn show(&mut self, activity: &str, share: f64) {
         if !self.bar.is_hidden() {
             self.bar.set_message(activity.to_owned());
@@ -33,10 +37,10 @@ impl Progress {
     }
 }
 
-pub async fn follow(client: &Client, mut job: JobStatus, mut progress: Progress) -> Result<JobStatus> {
-    progress.bar.suspend(|| eprintln!("{} is {}", job.job_id, job.status));
+pub async fn follow(client: &Client, job_id: &JobId, mut progress: Progress) -> Result<JobStatus> {
     loop {
-        client.adopt(&job.job_id).await?;
+        client.adopt(job_id).await?;
+        let job: JobStatus = client.json(Call::get(format!("/analyses/{job_id}")).header("prefer", "wait=1")).await?;
         if job.status.is_at_rest() {
             return Ok(job);
         }
@@ -45,6 +49,5 @@ pub async fn follow(client: &Client, mut job: JobStatus, mut progress: Progress)
             _ => job.status.to_string(),
         };
         progress.show(&activity, job.progress);
-        job = client.json(Call::get(format!("/analyses/{}", job.job_id)).header("prefer", "wait=1")).await?;
     }
 }

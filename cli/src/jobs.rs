@@ -1,25 +1,35 @@
-//! `vouch jobs` and `vouch source`.
+//! `vouch jobs`.
 
 use anyhow::Result;
+use axum::http::Method;
 use serde_json::json;
-use vouch_api::Source;
-use vouch_core::{JobId, JobState};
+use vouch_core::{DeadLetter, JobId, JobState};
 use vouch_jobs::{
     job::Event,
+    notifications::Notification,
     status::{JobStatus, StepStatus},
 };
 
 use crate::{
     Exit,
     args::by_name,
-    client::{Call, Client, encode},
+    client::{Call, Client},
     follow::{Progress, follow},
     output::{self, or_blank},
-    report,
+    replay, report, review,
 };
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    #[command(flatten)]
+    Stored(Stored),
+    /// Run a completed job through this build, with no side effects, and report any difference
+    Replay(replay::Options),
+}
+
+/// The commands that always need a store.
+#[derive(clap::Subcommand)]
+pub enum Stored {
     /// List jobs, newest first
     List {
         /// Only jobs in this state, such as waiting_for_review
@@ -36,6 +46,22 @@ pub enum Command {
     Show(OneJob),
     /// Wait for a job, and print its result
     Result(OneJob),
+    /// Show what is open for review, or decide on it
+    Review(review::Options),
+    /// Cancel a job, and wait until its steps have stopped
+    Cancel(OneJob),
+    /// Run a failed job again from its checkpoints, and print its result
+    Redrive(OneJob),
+    /// List the jobs and webhooks that have used up their tries
+    DeadLetters {
+        /// Print the lists as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Send those of a job's webhooks again that have not been received
+    Resend { job_id: JobId },
+    /// Delete a job that has ended
+    Delete { job_id: JobId },
 }
 
 #[derive(clap::Args)]
@@ -46,20 +72,53 @@ pub struct OneJob {
     pub json: bool,
 }
 
-pub async fn run(client: &Client, command: Command) -> Result<Exit> {
+pub async fn run(client: &Client, command: Stored) -> Result<Exit> {
     match command {
-        Command::List { status, limit, json } => {
+        Stored::List { status, limit, json } => {
             let url = format!("/analyses?{}", or_blank(status.map(|status| format!("status={status}&"))));
             let jobs: Vec<JobStatus> = client.list(&url, "jobs", limit).await?;
             if json { output::json(&json!({ "jobs": jobs })) } else { table(&jobs) }?;
         }
-        Command::Show(OneJob { job_id, json }) => show(client, &job_id, json).await?,
-        Command::Result(OneJob { job_id, json }) => {
-            let job = follow(client, get(client, &job_id).await?, Progress::new()).await?;
-            return report::print(client, &job, Vec::new(), json).await;
+        Stored::Show(OneJob { job_id, json }) => show(client, &job_id, json).await?,
+        Stored::Result(OneJob { job_id, json }) => return finish(client, &job_id, json).await,
+        Stored::Review(options) => return review::run(client, options).await,
+        Stored::Cancel(OneJob { job_id, json }) => {
+            act(client, &job_id, "cancel").await?;
+            follow(client, &job_id, Progress::new()).await?;
+            show(client, &job_id, json).await?;
+        }
+        Stored::Redrive(OneJob { job_id, json }) => {
+            act(client, &job_id, "redrive").await?;
+            return finish(client, &job_id, json).await;
+        }
+        Stored::DeadLetters { json } => dead_letters(client, json).await?,
+        Stored::Resend { job_id } => act(client, &job_id, "notifications").await?,
+        Stored::Delete { job_id } => {
+            drop(client.bytes(Call::new(Method::DELETE, format!("/analyses/{job_id}"))).await?)
         }
     }
     Ok(Exit::Clean)
+}
+
+async fn act(client: &Client, job_id: &JobId, action: &str) -> Result<()> {
+    client.bytes(Call::new(Method::POST, format!("/analyses/{job_id}/{action}"))).await.map(drop)
+}
+
+/// Waits for the job, and prints its result.
+pub async fn finish(client: &Client, job_id: &JobId, json: bool) -> Result<Exit> {
+    report::print(client, &follow(client, job_id, Progress::new()).await?, Vec::new(), json).await
+}
+
+async fn dead_letters(client: &Client, as_json: bool) -> Result<()> {
+    let jobs: Vec<DeadLetter> = client.list("/dead-letters?", "dead_letters", usize::MAX).await?;
+    let webhooks: Vec<Notification> = client.list("/dead-letters/notifications?", "notifications", usize::MAX).await?;
+    if as_json {
+        return output::json(&json!({ "dead_letters": jobs, "notifications": webhooks }));
+    }
+    let job_row = |one: DeadLetter| [one.job_id.to_string(), one.attempt.to_string(), or_blank(one.step), one.error];
+    output::table(["job", ">attempt", "step", "error"], jobs.into_iter().map(job_row))?;
+    let webhook_row = |one: Notification| [one.job_id.to_string(), output::name(&one.kind), or_blank(one.last_error)];
+    output::table(["job", "webhook", "error"], webhooks.into_iter().map(webhook_row))
 }
 
 async fn get(client: &Client, job_id: &JobId) -> Result<JobStatus> {
@@ -86,6 +145,10 @@ async fn show(client: &Client, job_id: &JobId, as_json: bool) -> Result<()> {
     }
     table(std::slice::from_ref(&job))?;
     output::line(&format!("trace {}", job.trace_id))?;
+    job.error.iter().try_for_each(|error| output::line(&format!("{}: {}", error.code, error.message)))?;
+    for effect in job.side_effects.iter().flatten() {
+        output::line(&format!("{} ({})", effect.description, if effect.undone { "undone" } else { "stands" }))?;
+    }
     output::line("")?;
     output::table(
         ["step", ">chunks", ">tries", ">ms", "side effects"],
@@ -107,16 +170,4 @@ fn step_row(chunks: &[StepStatus]) -> [String; 5] {
         chunks.iter().map(milliseconds).sum::<i128>().to_string(),
         chunks.iter().flat_map(|step| step.side_effects.clone()).collect::<Vec<_>>().join("; "),
     ]
-}
-
-pub async fn source(client: &Client, id: &str, as_json: bool) -> Result<Exit> {
-    let source: Source = client.json(Call::get(format!("/sources?id={}", encode(id)))).await?;
-    if as_json {
-        output::json(&source)?;
-    } else {
-        let Source { document_id, version, place } = source;
-        output::line(&format!("{document_id}, version {version}, line {}, column {}:", place.line, place.column))?;
-        place.excerpt.lines().try_for_each(output::line)?;
-    }
-    Ok(Exit::Clean)
 }

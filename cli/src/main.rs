@@ -3,6 +3,7 @@
 mod args;
 mod client;
 mod demo;
+mod documents;
 mod embedded;
 mod extract;
 mod files;
@@ -11,12 +12,16 @@ mod jobs;
 mod keys;
 mod output;
 mod reconcile;
+mod replay;
 mod report;
+mod review;
+mod schedules;
 mod serve;
+mod workspace;
 
 use std::{io::ErrorKind, process::ExitCode};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::Parser;
 
 use crate::{
@@ -68,10 +73,30 @@ async fn run(Args { target, command }: Args) -> Result<Exit> {
             let inputs = reconcile::gather(&options)?;
             Client::with(&target, async |client| reconcile::run(client, inputs, &options).await).await
         }
+        Command::Backup { file } => {
+            vouch_local::back_up(&target.local_folder()?, &file).context("cannot back up the store")?;
+            Ok(Exit::Clean)
+        }
+        Command::Restore { file } => {
+            vouch_local::restore(&file, &target.local_folder()?).context("cannot restore the store")?;
+            Ok(Exit::Clean)
+        }
+        Command::Documents(command) => {
+            Client::with(&target, async |client| documents::run(client, command).await).await
+        }
+        Command::Schedules(command) => {
+            Client::with(&target, async |client| schedules::run(client, command).await).await
+        }
+        Command::Workspace(command) => {
+            Client::with(&target, async |client| workspace::run(client, command).await).await
+        }
         Command::Keys(command) => Client::with(&target, async |client| keys::run(client, command).await).await,
-        Command::Jobs(command) => Client::with(&target, async |client| jobs::run(client, command).await).await,
+        Command::Jobs(jobs::Command::Replay(options)) => replay::run(&target, options).await,
+        Command::Jobs(jobs::Command::Stored(command)) => {
+            Client::with(&target, async |client| jobs::run(client, command).await).await
+        }
         Command::Source { id, json } => {
-            Client::with(&target, async |client| jobs::source(client, &id, json).await).await
+            Client::with(&target, async |client| documents::source(client, &id, json).await).await
         }
     }
 }

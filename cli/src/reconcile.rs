@@ -3,29 +3,19 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use axum::http::Method;
-use bytes::Bytes;
 use futures::{StreamExt, stream};
+use serde_json::{Value, json};
 use vouch_analyses::reconciliation::{self, CATALOG, CONTRACT, INVOICE};
-use vouch_core::{
-    Digest,
-    clock::{Entropy, SystemEntropy},
-    limits,
-};
 use vouch_invoices::{DocumentRef, Reading};
-use vouch_jobs::{
-    documents::Document,
-    status::JobStatus,
-    submit::Submission,
-    uploads::{UploadAddress, UploadRequest},
-};
+use vouch_jobs::{documents::Document, status::JobStatus, submit::Submission};
 
 use crate::{
     Exit,
-    client::{Call, Client, encode},
+    client::{Call, Client},
+    documents::{Label, upload, uploads_at_once},
     files::{self, Input},
     follow::{Progress, follow},
-    report,
+    report, workspace,
 };
 
 #[derive(clap::Args, Default)]
@@ -42,6 +32,12 @@ pub struct Options {
     /// A contract, or a folder of them
     #[arg(long, value_name = "FILE")]
     pub contract: Vec<PathBuf>,
+    /// Where to send this job's webhooks, in place of the workspace's address
+    #[arg(long, value_name = "URL")]
+    pub webhook_url: Option<String>,
+    /// Such as review.above_overcharge=500
+    #[arg(long, value_name = "PATH=VALUE", value_parser = workspace::setting)]
+    pub policy: Vec<Value>,
     /// Print the result as JSON
     #[arg(long)]
     pub json: bool,
@@ -52,17 +48,11 @@ fn supplier_and_file(text: &str) -> Result<(String, PathBuf)> {
     Ok((supplier.to_owned(), file.into()))
 }
 
-#[derive(Clone)]
-pub struct Label {
-    kind: &'static str,
-    supplier: Option<String>,
-}
-
 pub fn gather(options: &Options) -> Result<Vec<Input<Label>>> {
-    let plain = |kind| Label { kind, supplier: None };
+    let plain = |kind: &str| Label { kind: kind.into(), supplier: None };
     // Invoices come last, so that a catalog inside the invoices' folder stays a catalog.
     let named = (options.supplier_catalog.iter())
-        .map(|(supplier, path)| (path.as_path(), Label { kind: CATALOG, supplier: Some(supplier.clone()) }))
+        .map(|(supplier, path)| (path.as_path(), Label { kind: CATALOG.into(), supplier: Some(supplier.clone()) }))
         .chain(options.catalog.iter().map(|path| (path.as_path(), plain(CATALOG))))
         .chain(options.contract.iter().map(|path| (path.as_path(), plain(CONTRACT))))
         .chain(options.invoices.iter().map(|path| (path.as_path(), plain(INVOICE))));
@@ -73,15 +63,17 @@ pub fn gather(options: &Options) -> Result<Vec<Input<Label>>> {
 }
 
 pub async fn run(client: &Client, inputs: Vec<Input<Label>>, options: &Options) -> Result<Exit> {
-    let mut submission =
-        Submission { analysis_type: reconciliation::NAME.into(), resume: true, ..Submission::default() };
+    let mut submission = Submission {
+        analysis_type: reconciliation::NAME.into(),
+        webhook_url: options.webhook_url.clone(),
+        resume: true,
+        ..Submission::default()
+    };
     let mut left_out = Vec::new();
     let mut progress = Progress::new();
     let uploads = inputs.iter().map(|input| async move {
         let uploaded = match input.read() {
-            Ok(content) => {
-                Ok(upload(client, input, content).await.with_context(|| input.path.display().to_string())?)
-            }
+            Ok(content) => Ok(upload(client, input, content).await?),
             Err(cause) if input.label.kind == INVOICE => Err(unsent(input, &cause)),
             Err(cause) => bail!("{}: {cause}", input.path.display()),
         };
@@ -106,37 +98,15 @@ pub async fn run(client: &Client, inputs: Vec<Input<Label>>, options: &Options) 
     }
 
     submission.document_ids = submission.document_versions.keys().cloned().collect();
-    let submit = Call::post("/analyses", &submission)?.header("idempotency-key", SystemEntropy.hex(16)).repeatable();
-    let job: JobStatus = client.json(submit).await?;
-    let job = follow(client, job, progress).await?;
+    let mut request = json!(submission);
+    request["policy"] = workspace::combine(&options.policy);
+    let job: JobStatus = client.json(Call::post("/analyses", &request)?.with_idempotency_key()).await?;
+    progress.say(&format!("{} is {}", job.job_id, job.status));
+    let job = follow(client, &job.job_id, progress).await?;
     report::print(client, &job, left_out, options.json).await
-}
-
-/// Many small files share a sync. Few large ones are held in memory at once.
-fn uploads_at_once(client: &Client, inputs: &[Input<Label>]) -> usize {
-    let sizes =
-        inputs.iter().filter(|input| input.label.kind == INVOICE).filter_map(|input| input.path.metadata().ok());
-    let largest = sizes.map(|metadata| metadata.len()).max().unwrap_or(0);
-    ((64 << 20) / (largest + 1)).clamp(2, if client.is_remote() { 16 } else { 128 }) as usize
 }
 
 /// An invoice that cannot be sent is reported with the result, and does not stop the others.
 pub fn unsent<T>(input: &Input<T>, cause: &anyhow::Error) -> Reading {
     Reading::unreadable(&DocumentRef { id: input.id.to_string(), version: 0 }, &cause.to_string())
-}
-
-async fn upload(client: &Client, input: &Input<Label>, mut content: Bytes) -> Result<Document> {
-    let mut url = format!("/documents/{}?kind={}", encode(input.id.as_str()), input.label.kind);
-    if let Some(supplier) = &input.label.supplier {
-        url += &format!("&supplier={}", encode(supplier));
-    }
-    if client.is_remote() && content.len() > limits::GATEWAY_BODY_BYTES {
-        let request =
-            UploadRequest { document_id: input.id.clone(), sha256: Digest::of(&content), bytes: content.len() };
-        let address: UploadAddress = client.json(Call::post("/uploads", &request)?.repeatable()).await?;
-        let put = Call::new(Method::PUT, address.url).body(std::mem::take(&mut content));
-        client.bytes(address.headers.into_iter().fold(put, |put, (name, value)| put.header(name, value))).await?;
-        url += &format!("&upload={}", request.sha256);
-    }
-    client.json(Call::new(Method::PUT, url).header("content-type", "application/octet-stream").body(content)).await
 }

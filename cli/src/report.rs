@@ -69,7 +69,7 @@ fn tables(Report { outcome, documents, is_final, job_id, .. }: &Report) -> Resul
     section("Problems", documents.iter().flat_map(|reading| reading.problems.clone()).collect())?;
     if !is_final {
         output::line("")?;
-        output::line(&format!("This result is provisional: {job_id} waits for review."))?;
+        output::line(&format!("This result is provisional. To decide: vouch jobs review {job_id}"))?;
     }
     Ok(())
 }

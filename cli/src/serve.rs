@@ -2,12 +2,16 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use axum::serve::ListenerExt;
 use tokio::{net::TcpListener, sync::oneshot};
 use vouch_local::Reach;
 
-use crate::{Exit, args::Target, embedded::Embedded};
+use crate::{
+    Exit,
+    args::Target,
+    embedded::{self, Embedded},
+};
 
 /// How long open requests may take after a stop signal. Jobs need no such time: they resume at the next start.
 const GRACE: Duration = Duration::from_secs(2);
@@ -17,22 +21,30 @@ pub struct Options {
     /// The address to listen on
     #[arg(long, default_value = "127.0.0.1:8080", value_name = "HOST:PORT")]
     listen: String,
+    /// Answer 429 while this many jobs of all workspaces wait in a queue
+    #[arg(long, default_value_t = vouch_core::limits::QUEUE_DEPTH, value_name = "JOBS")]
+    max_queue_depth: usize,
 }
 
 pub async fn run(target: &Target, options: Options) -> Result<Exit> {
-    ensure!(target.url.is_none(), "serve works on a data folder, not on --url");
+    let folder = target.local_folder()?;
     tracing_subscriber::fmt().json().flatten_event(true).with_target(false).with_writer(std::io::stderr).init();
     let listener =
         TcpListener::bind(&options.listen).await.with_context(|| format!("cannot listen on {}", options.listen))?;
-    let embedded = Embedded::open(&target.folder()?, Reach::AllJobs).await?;
+    let (allows_private_webhooks, max_queue_depth) = (target.allow_private_webhooks, options.max_queue_depth);
+    let settings = embedded::Options { reach: Reach::AllJobs, allows_private_webhooks, max_queue_depth };
+    let embedded = Embedded::open(&folder, &settings).await?;
     tracing::info!(url = format!("http://{}", listener.local_addr()?), "listening");
 
     let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
     let (stop, stopped) = oneshot::channel::<()>();
-    let server =
-        axum::serve(listener, embedded.router).with_graceful_shutdown(async { stopped.await.unwrap_or_default() });
+    let server = axum::serve(listener, embedded.router.clone())
+        .with_graceful_shutdown(async { stopped.await.unwrap_or_default() });
     let server = tokio::spawn(server.into_future());
-    stop_signal().await?;
+    tokio::select! {
+        signal = stop_signal() => signal?,
+        () = embedded.sweep() => {}
+    }
     drop(stop);
     let _ = tokio::time::timeout(GRACE, server).await;
     Ok(Exit::Clean)

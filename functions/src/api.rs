@@ -9,7 +9,16 @@ use vouch_api::Api;
 /// API Gateway gives up after 29 seconds.
 const LONGEST_WAIT: Duration = Duration::from_secs(22);
 
+/// The gateway ends a streamed answer after 15 minutes.
+const LONGEST_STREAM: Duration = Duration::from_secs(300);
+
 pub async fn run(config: &SdkConfig) -> Result<(), Error> {
     lambda_http::run(vouch_api::router(Api { engine: crate::wiring::engine(config)?, longest_wait: LONGEST_WAIT }))
         .await
+}
+
+/// The same router, for the route whose integration streams.
+pub async fn stream(config: &SdkConfig) -> Result<(), Error> {
+    let api = Api { engine: crate::wiring::engine(config)?, longest_wait: LONGEST_STREAM };
+    lambda_http::run_with_streaming_response(vouch_api::router(api)).await
 }

@@ -5,6 +5,7 @@ mod batch;
 mod consumer;
 mod create_key;
 mod relay;
+mod sweeper;
 mod task;
 mod wiring;
 
@@ -16,6 +17,9 @@ async fn main() -> Result<(), Error> {
     let config = vouch_aws::load_config().await;
     match wiring::setting("_HANDLER")?.as_str() {
         "api" => api::run(&config).await,
+        "events" => api::stream(&config).await,
+        "sweeper" => sweeper::sweep(&config).await,
+        "run_schedule" => sweeper::run_schedule(&config).await,
         "consumer" => consumer::run(&config).await,
         "create_key" => create_key::run(&config).await,
         "relay" => relay::run(&config).await,

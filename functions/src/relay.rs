@@ -4,7 +4,7 @@ use aws_config::SdkConfig;
 use lambda_runtime::{Error, LambdaEvent, service_fn};
 use serde::Deserialize;
 use serde_json::Value;
-use vouch_aws::{OUTBOX_ATTRIBUTE, SqsQueues};
+use vouch_aws::OUTBOX_ATTRIBUTE;
 use vouch_core::Envelope;
 
 use crate::batch::{Batch, Failures};
@@ -23,7 +23,7 @@ struct Change {
 }
 
 pub async fn run(config: &SdkConfig) -> Result<(), Error> {
-    let queues = &SqsQueues::new(config, crate::wiring::json_setting("VOUCH_QUEUES")?);
+    let queues = &crate::wiring::queues(config)?;
     lambda_runtime::run(service_fn(|event: LambdaEvent<Batch<Record>>| async move {
         let (mut envelopes, mut positions, mut failed) = (Vec::new(), Vec::new(), Vec::new());
         for Record { dynamodb: change } in event.payload.records {

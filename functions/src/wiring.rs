@@ -5,9 +5,10 @@ use std::{env, sync::Arc};
 use aws_config::SdkConfig;
 use lambda_runtime::Error;
 use serde::de::DeserializeOwned;
-use vouch_aws::{Clients, DynamoTable, S3Blobs};
+use vouch_aws::{Clients, DataAccess, DynamoTable, S3Blobs, S3DropFolder, SqsQueues, StepFunctions};
 use vouch_core::clock::{SystemClock, SystemEntropy};
-use vouch_jobs::{Engine, Ports};
+use vouch_jobs::{Engine, Ports, Worker};
+use vouch_webhooks::HttpWebhooks;
 
 /// Leaves room in a small function. A larger catalog passes through the cache one shard at a time.
 const CATALOG_CACHE_BYTES: u64 = 32 * 1024 * 1024;
@@ -16,17 +17,36 @@ pub fn setting(name: &str) -> Result<String, Error> {
     env::var(name).map_err(|_| format!("{name} is not set").into())
 }
 
-pub fn json_setting<T: DeserializeOwned>(name: &str) -> Result<T, Error> {
+fn json_setting<T: DeserializeOwned>(name: &str) -> Result<T, Error> {
     serde_json::from_str(&setting(name)?).map_err(|error| format!("{name}: {error}").into())
 }
 
+pub fn queues(config: &SdkConfig) -> Result<SqsQueues, Error> {
+    Ok(SqsQueues::new(config, json_setting("VOUCH_QUEUES")?))
+}
+
 pub fn engine(config: &SdkConfig) -> Result<Arc<Engine>, Error> {
-    let (clients, clock) = (Clients::new(config), Arc::new(SystemClock));
+    let access = DataAccess {
+        role_arn: setting("VOUCH_DATA_ROLE")?,
+        table: setting("VOUCH_TABLE")?,
+        bucket: setting("VOUCH_BUCKET")?,
+        drop_bucket: setting("VOUCH_DROP_BUCKET")?,
+    };
+    let (clients, clock) = (Clients::new(config, access), Arc::new(SystemClock));
     let ports = Ports {
-        table: Arc::new(DynamoTable { clients: clients.clone(), name: setting("VOUCH_TABLE")?, clock: clock.clone() }),
-        blobs: Arc::new(S3Blobs { clients, bucket: setting("VOUCH_BUCKET")? }),
+        table: Arc::new(DynamoTable { clients: clients.clone(), clock: clock.clone() }),
+        blobs: Arc::new(S3Blobs(clients.clone())),
+        webhooks: Arc::new(HttpWebhooks::new(json_setting("VOUCH_ALLOW_PRIVATE_WEBHOOKS")?)),
+        drop_folder: Arc::new(S3DropFolder(clients)),
+        backlog: Arc::new(queues(config)?),
+        max_queue_depth: json_setting("VOUCH_MAX_QUEUE_DEPTH")?,
         clock,
         entropy: Arc::new(SystemEntropy),
     };
     Ok(Engine::new(ports, vouch_analyses::all(CATALOG_CACHE_BYTES)))
+}
+
+pub fn worker(config: &SdkConfig) -> Result<Worker, Error> {
+    let workflow = Arc::new(StepFunctions::new(config, json_setting("VOUCH_STATE_MACHINES")?));
+    Ok(Worker { engine: engine(config)?, workflow, batch_slots: Some(json_setting("VOUCH_BATCH_SLOTS")?) })
 }

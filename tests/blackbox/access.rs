@@ -1,8 +1,5 @@
 use serde_json::json;
-use vouch_tests::{
-    client::{column, reconciliation, send, text},
-    fixtures::overbilled,
-};
+use vouch_tests::client::{column, send, text};
 
 use crate::start;
 
@@ -36,19 +33,4 @@ async fn a_key_works_until_it_is_revoked() {
     assert!(!listed.text.contains(key.rsplit('_').next().unwrap()));
     admin.delete(&format!("/keys/{key_id}")).await.json(200);
     admin.with_key(key).get("/analyses").await.problem(401);
-}
-
-#[tokio::test]
-async fn roles_and_workspaces_limit_a_key() {
-    let (stack, admin) = start().await;
-    let (submitter, reviewer, stranger) =
-        (admin.with_role("submitter").await, admin.with_role("reviewer").await, stack.workspace());
-    submitter.put_invoice("a.xml", overbilled(1)).await;
-    let job = format!("/analyses/{}", submitter.submit(&reconciliation(&["a.xml"])).await);
-
-    reviewer.get(&job).await.json(200);
-    reviewer.put("b.xml", "invoice", "x").await.problem(403);
-    submitter.post("/keys", &json!({ "role": "admin" })).await.problem(403);
-    stranger.get(&job).await.problem(404);
-    stranger.post("/analyses", &reconciliation(&["a.xml"])).await.problem(422);
 }

@@ -17,8 +17,8 @@ async fn new_bytes_make_a_new_version_and_old_ones_stay() {
     assert_eq!(client.put("a.xml", "invoice", "one").await.json(200), first);
     assert_eq!(client.put("a.xml", "invoice", "two").await.json(201)["version"], 2);
     assert_eq!(client.get("/documents/a.xml?version=1").await.json(200), first);
-    assert_eq!(client.get("/contents/a.xml?version=1").await.text, "one");
-    assert_eq!(client.get("/contents/a.xml").await.text, "two");
+    assert_eq!(client.content("a.xml?version=1").await, "one");
+    assert_eq!(client.content("a.xml").await, "two");
     client.get("/documents/a.xml?version=3").await.problem(404);
 }
 
@@ -39,8 +39,7 @@ async fn bytes_that_are_not_text_are_stored_as_they_are() {
         client.put("a.bin", "invoice", content.clone()).await.json(201)["sha256"],
         Digest::of(&content).as_str()
     );
-    let download = client.request(Method::GET, "/contents/a.bin").send().await.unwrap();
-    assert_eq!(download.bytes().await.unwrap(), content);
+    assert_eq!(client.content("a.bin").await, content);
 }
 
 #[tokio::test]

@@ -3,9 +3,15 @@
 mod access;
 mod documents;
 mod duplicates;
+mod endings;
+mod quotas;
 mod remote_cli;
 mod results;
+mod review;
+mod routes;
+mod schedules;
 mod submission;
+mod webhooks;
 
 use vouch_tests::{client::Client, server::Stack};
 

@@ -10,13 +10,12 @@ use bytes::Bytes;
 use serde_json::{Value, json};
 use vouch_core::{
     JobRef, JobState, StepError, StoreError, Workspace,
-    clock::SeededEntropy,
     ports::{BlobRef, Blobs, Tasks},
 };
 use vouch_jobs::{
     Engine, JobTasks, Ports,
     documents::{self, Content, Upload},
-    job,
+    ending, job,
     listing::PageRequest,
     results, status,
     store::Store,
@@ -26,6 +25,7 @@ use vouch_local::Database;
 use vouch_tests::{
     client::{column, reconciliation},
     contract::new_workspace,
+    embedded::ports,
     fixtures::{CATALOG, CONTRACT, overbilled},
 };
 
@@ -41,7 +41,8 @@ const STEPS: [&str; 7] = [
     "compose_summary",
 ];
 
-struct Breakable(Arc<Database>, AtomicBool);
+/// The flags make reads fail, and hang.
+struct Breakable(Arc<Database>, AtomicBool, AtomicBool);
 
 #[async_trait]
 impl Blobs for Breakable {
@@ -49,7 +50,14 @@ impl Blobs for Breakable {
         self.0.put(workspace, blob, content).await
     }
 
+    async fn delete_folder(&self, workspace: &Workspace, folder: &str) -> Result<(), StoreError> {
+        self.0.delete_folder(workspace, folder).await
+    }
+
     async fn get(&self, workspace: &Workspace, blob: &BlobRef) -> Result<Option<Bytes>, StoreError> {
+        if self.2.load(SeqCst) {
+            std::future::pending::<()>().await;
+        }
         if self.1.load(SeqCst) {
             Err(StoreError::Unavailable("an outage".into()))
         } else {
@@ -69,13 +77,8 @@ impl Bench {
     async fn new() -> Self {
         let machine = Machine::new();
         let database = machine.open();
-        let blobs = Arc::new(Breakable(database.clone(), AtomicBool::new(false)));
-        let ports = Ports {
-            table: database,
-            blobs: blobs.clone(),
-            clock: machine.clock.clone(),
-            entropy: Arc::new(SeededEntropy::new(1)),
-        };
+        let blobs = Arc::new(Breakable(database.clone(), AtomicBool::new(false), AtomicBool::new(false)));
+        let ports = Ports { blobs: blobs.clone(), ..ports(&database, &machine.folder, machine.clock.clone()) };
         let engine = Engine::new(ports, vouch_analyses::all(1 << 20));
         let bench = Self { machine, blobs, store: engine.store(new_workspace()), tasks: JobTasks(engine) };
         bench.put("catalog.csv", "catalog", CATALOG.into()).await;
@@ -187,4 +190,42 @@ async fn a_failed_job_releases_its_invoice_numbers() {
         assert_eq!(column(&bench.result(&job).await["exceptions"], "rule"), [rule]);
         bench.fail(&holder).await;
     }
+}
+
+#[tokio::test]
+async fn a_cancellation_reaches_a_step_that_hangs_and_is_confirmed_only_by_the_execution() {
+    let bench = Bench::new().await;
+    let job = bench.submit("a.xml").await;
+    bench.run(&job, &STEPS[..1]).await;
+    bench.blobs.2.store(true, SeqCst);
+    let cancel = async {
+        ending::cancel(&bench.store, &job.job_id, "a test").await.unwrap();
+        bench.machine.clock.advance(std::time::Duration::from_secs(1));
+    };
+    let (hanging, ()) = tokio::join!(biased; bench.step(&job, STEPS[1], 0), cancel);
+    assert!(matches!(hanging, Err(StepError::Stopped)), "{hanging:?}");
+    let state = async || job::load(&bench.store, &job.job_id).await.unwrap().state;
+    assert_eq!(state().await, JobState::Cancelling);
+    bench.fail(&job).await;
+    assert_eq!(state().await, JobState::Cancelled);
+}
+
+#[tokio::test]
+async fn a_jobs_store_reaches_only_its_own_records_and_documents() {
+    let bench = Bench::new().await;
+    let (own, other) = (bench.submit("own.xml").await, bench.submit("other.xml").await);
+    let scoped = bench.store.scoped_to(&job::load(&bench.store, &own.job_id).await.unwrap());
+    for (job, id, is_allowed) in [(&own, "own.xml", true), (&other, "other.xml", false)] {
+        let document = documents::get(&bench.store, &id.parse().unwrap(), None).await.unwrap().pinned;
+        let outcomes = [
+            job::load(&scoped, &job.job_id).await.is_ok(),
+            job::events(&scoped, &job.job_id, 0).await.is_ok(),
+            scoped.blob(&document.blob()).await.is_ok(),
+            scoped.put_blob(&document.folder(), Bytes::new()).await.is_ok(),
+            documents::keep_derived(&scoped, &document, "test", vouch_jobs::store::to_json(&1)).await.is_ok(),
+        ];
+        assert_eq!(outcomes, [is_allowed; 5]);
+    }
+    assert!(vouch_jobs::settings::signing_secrets(&scoped).await.is_err());
+    assert!(ending::cancel(&scoped, &own.job_id, "a step").await.is_err());
 }

@@ -3,7 +3,9 @@
 mod definitions;
 mod jobs;
 mod runner;
+mod sizes;
 mod storage;
+mod time;
 
 use std::{sync::Arc, time::Duration};
 

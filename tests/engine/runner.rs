@@ -13,11 +13,12 @@ use vouch_core::{
     clock::{Clock, SeededEntropy},
     ports::{Tasks, Workflow},
 };
-use vouch_jobs::JobConsumer;
+use vouch_jobs::{Engine, Worker};
 use vouch_local::{Reach, Runtime, workflow::Runner};
 use vouch_tests::{
     client::text,
     contract::{new_job, new_workspace},
+    embedded::ports,
     eventually,
 };
 
@@ -197,7 +198,8 @@ async fn a_wait_times_out_after_seven_days_in_a_later_release() {
     let database = bench.machine.open();
     let successor = json!({ "StartAt": "New", "States": { "New": task("new", json!({ "End": true })) } }).to_string();
     let runner = Runner::new(database.clone(), bench.tasks.clone(), Arc::new(SeededEntropy::new(2)), [&*successor]);
-    let consumer = Arc::new(JobConsumer { workflow: Arc::new(runner.await.unwrap()) });
+    let engine = Engine::new(ports(&database, &bench.machine.folder, bench.machine.clock.clone()), Vec::new());
+    let consumer = Arc::new(Worker { engine, workflow: Arc::new(runner.await.unwrap()), batch_slots: None });
     let runtime = Runtime::start(database, consumer, Reach::AllJobs).await.unwrap();
     while bench.machine.clock.now() < deadline {
         runtime.idle().await;
@@ -218,4 +220,10 @@ async fn two_processes_never_run_one_execution() {
         runner.start(&bench.job, "test", &Digest::of(&bench.source)).await.unwrap_err();
     }
     assert_eq!(bench.calls("work").len(), 1);
+}
+
+#[tokio::test]
+async fn repeats_and_strays_do_no_harm() {
+    let vouch = vouch_tests::embedded::InProcess::start().await;
+    vouch_tests::contract::workflow::repeats_and_strays_do_no_harm(&*vouch.worker.workflow).await;
 }

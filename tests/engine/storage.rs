@@ -3,7 +3,7 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 use vouch_core::{
     Envelope, Message, Queue, StoreError,
-    ports::{Condition, Consumer, Key, Table, Write},
+    ports::{Condition, Consumer, Key, Receipt, Table, Write},
 };
 use vouch_local::{Database, OpenError, Reach, Runtime};
 use vouch_tests::contract::{new_job, new_workspace};
@@ -26,7 +26,7 @@ struct Inbox {
 
 #[async_trait]
 impl Consumer for Inbox {
-    async fn consume(&self, envelope: &Envelope) -> Result<(), StoreError> {
+    async fn consume(&self, envelope: &Envelope, _: &Receipt) -> Result<(), StoreError> {
         let mut received = self.received.lock().unwrap();
         received.push(envelope.clone());
         if received.len() > self.refusals { Ok(()) } else { Err(StoreError::Unavailable("not now".into())) }

@@ -2,6 +2,7 @@
 
 mod commands;
 mod crashes;
+mod operations;
 mod sharing;
 
 use std::process::Command;

@@ -92,6 +92,33 @@ impl Client {
         send(self.request(Method::GET, path).header("accept", "application/json")).await
     }
 
+    pub async fn content(&self, id: &str) -> bytes::Bytes {
+        let request =
+            self.request(Method::GET, &format!("/contents/{id}")).header("accept", "application/octet-stream");
+        request.send().await.unwrap().error_for_status().unwrap().bytes().await.unwrap()
+    }
+
+    pub async fn configure(&self, patch: Value) -> Reply {
+        send(self.request(Method::PATCH, "/workspace").json(&patch)).await
+    }
+
+    /// `cancel`, `redrive` and the like.
+    pub async fn act(&self, job_id: &str, action: &str) -> Reply {
+        send(self.request(Method::POST, &format!("/analyses/{job_id}/{action}"))).await
+    }
+
+    pub async fn review(&self, job_id: &str, decisions: Value) -> Reply {
+        self.post(&format!("/analyses/{job_id}/review"), &json!({ "decisions": decisions })).await
+    }
+
+    /// Waits for a state that the job reaches by itself, even from one in which it rests.
+    pub async fn reaches(&self, job_id: &str, status: &str) -> Value {
+        let look = async || {
+            Some(self.get(&format!("/analyses/{job_id}")).await.json(200)).filter(|job| job["status"] == status)
+        };
+        eventually(status, look).await
+    }
+
     pub async fn post(&self, path: &str, body: &Value) -> Reply {
         send(self.request(Method::POST, path).json(body)).await
     }

@@ -44,3 +44,14 @@ pub fn invoice(number: &str, quantity: u32, price: u32) -> String {
 pub fn overbilled(serial: u32) -> String {
     invoice(&format!("N-{serial}"), serial, 46)
 }
+
+/// As [`overbilled`], but its quantity cannot be read.
+pub fn smudged(serial: u32) -> String {
+    overbilled(serial).replace(&format!(">{serial}</b:InvoicedQuantity>"), ">?</b:InvoicedQuantity>")
+}
+
+/// A request for the schedule `nightly`, with the members of `timing`.
+pub fn schedule(mut timing: serde_json::Value) -> serde_json::Value {
+    (timing["name"], timing["analysis_type"]) = ("nightly".into(), "invoice_catalog_reconciliation".into());
+    timing
+}

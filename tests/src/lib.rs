@@ -2,7 +2,9 @@
 
 pub mod client;
 pub mod contract;
+pub mod embedded;
 pub mod fixtures;
+pub mod receiver;
 pub mod server;
 
 use std::time::Duration;

@@ -103,7 +103,7 @@ impl Stack {
             return external;
         }
         let installation = Installation::new(binary);
-        Self::Own { server: installation.serve("").await, installation }
+        Self::Own { server: installation.serve("--allow-private-webhooks").await, installation }
     }
 
     /// An admin of a new, empty workspace.

@@ -10,22 +10,22 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 use vouch_analyses::reconciliation::Report;
 use vouch_core::{Digest, JobId, JobState};
 use vouch_jobs::{
-    results,
+    deletion, results,
     status::{self, JobStatus, StepStatus},
     submit::{self, Idempotency, Origin, Submission},
 };
 
 use crate::{
     Api, Problem,
-    caller::{Anyone, Submitter},
+    caller::{Admin, Anyone, Submitter},
     documents::download,
-    extract::{Id, JsonBody, Paging, Params, Patience, text, typed},
+    extract::{Id, JsonBody, Paging, Params, Patience, idempotency_key, text, typed},
 };
 
 pub(crate) fn routes() -> OpenApiRouter<Api> {
     OpenApiRouter::new()
         .routes(routes!(submit_analysis, list_analyses))
-        .routes(routes!(get_analysis))
+        .routes(routes!(get_analysis, delete_analysis))
         .routes(routes!(get_result))
         .routes(routes!(list_steps))
 }
@@ -78,14 +78,6 @@ async fn submit_analysis(
     Ok((StatusCode::ACCEPTED, location, Json(status::describe(&caller.store, job).await?)).into_response())
 }
 
-fn idempotency_key(headers: &HeaderMap) -> Result<Option<String>, Problem> {
-    let Some(value) = headers.get("idempotency-key") else { return Ok(None) };
-    // The IETF draft quotes the key, and most clients do not.
-    let key = value.to_str().ok().map(|key| key.trim_matches('"')).filter(|key| (1..=255).contains(&key.len()));
-    key.map(|key| Some(key.to_owned()))
-        .ok_or_else(|| Problem::bad_request("Idempotency-Key has 1 to 255 ASCII characters"))
-}
-
 /// List jobs, newest first
 #[utoipa::path(get, path = "/analyses", params(Paging, Filter),
     responses((status = 200, description = "One page", body = JobList)))]
@@ -110,6 +102,14 @@ async fn get_analysis(
 ) -> Result<Json<JobStatus>, Problem> {
     let job = status::wait(&caller.store, &id, patience, |job| job.state.is_at_rest()).await?;
     Ok(Json(status::describe(&caller.store, job).await?))
+}
+
+/// Delete a job that has ended, with its checkpoints and its result
+#[utoipa::path(delete, path = "/analyses/{id}", params(("id" = String, Path)),
+    responses((status = 204, description = "Deleted")))]
+async fn delete_analysis(caller: Admin, Id(id): Id<JobId>) -> Result<StatusCode, Problem> {
+    deletion::delete_job(&caller.store, &id).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// Get a job's result

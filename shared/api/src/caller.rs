@@ -22,6 +22,7 @@ const REVIEWER: u8 = 2;
 
 pub(crate) type Anyone = Caller<{ SUBMITTER | REVIEWER }>;
 pub(crate) type Submitter = Caller<SUBMITTER>;
+pub(crate) type Reviewer = Caller<REVIEWER>;
 pub(crate) type Admin = Caller<0>;
 
 impl<const ROLES: u8> FromRequestParts<Api> for Caller<ROLES> {

@@ -10,7 +10,7 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::{router::OpenApiRouter, routes};
 use vouch_core::{Digest, DocumentId, limits};
 use vouch_jobs::{
-    ServiceError,
+    ServiceError, deletion,
     documents::{self, Content, Document, Upload},
     store::{Payload, Store},
     uploads::{self, UploadAddress, UploadRequest},
@@ -18,14 +18,14 @@ use vouch_jobs::{
 
 use crate::{
     Api, Problem,
-    caller::{Anyone, Submitter},
+    caller::{Admin, Anyone, Submitter},
     extract::{Id, JsonBody, Paging, Params, read_body},
     openapi::Binary,
 };
 
 pub(crate) fn routes() -> OpenApiRouter<Api> {
     OpenApiRouter::new()
-        .routes(routes!(put_document, get_document))
+        .routes(routes!(put_document, get_document, delete_document))
         .routes(routes!(list_documents))
         .routes(routes!(get_content))
         .routes(routes!(create_upload))
@@ -86,6 +86,14 @@ async fn get_document(
     Params(Version { version }): Params<Version>,
 ) -> Result<Json<Document>, Problem> {
     Ok(Json(documents::get(&caller.store, &id, version).await?))
+}
+
+/// Delete every version of a document
+#[utoipa::path(delete, path = "/documents/{*id}", params(("id" = String, Path)),
+    responses((status = 204, description = "Deleted")))]
+async fn delete_document(caller: Admin, Id(id): Id<DocumentId>) -> Result<StatusCode, Problem> {
+    deletion::delete_document(&caller.store, &id).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// List the latest version of each document, by id

@@ -82,7 +82,14 @@ pub(crate) fn typed<T: DeserializeOwned>(value: &Value) -> Result<T, Problem> {
     if !value.is_object() {
         return Err(refused("the body must be a JSON object".into()));
     }
-    serde_path_to_error::deserialize(value).map_err(|error| refused(error.to_string()))
+    // Here and not on the types, because a stored record may have fields of a later release.
+    let mut unknown = None;
+    let mut note = |path: serde_ignored::Path| unknown = Some(path.to_string().replace(".?", ""));
+    let parsed = serde_path_to_error::deserialize(serde_ignored::Deserializer::new(value, &mut note));
+    match unknown {
+        Some(path) => Err(refused(format!("{path}: unknown field"))),
+        None => parsed.map_err(|error| refused(error.to_string())),
+    }
 }
 
 pub(crate) async fn read_body(headers: &HeaderMap, body: Body, limit: usize) -> Result<Bytes, Problem> {
@@ -105,6 +112,14 @@ pub(crate) async fn read_body(headers: &HeaderMap, body: Body, limit: usize) -> 
 
 pub(crate) fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     headers.get(name)?.to_str().ok()
+}
+
+pub(crate) fn idempotency_key(headers: &HeaderMap) -> Result<Option<String>, Problem> {
+    let Some(value) = headers.get("idempotency-key") else { return Ok(None) };
+    // The IETF draft quotes the key, and most clients do not.
+    let key = value.to_str().ok().map(|key| key.trim_matches('"')).filter(|key| (1..=255).contains(&key.len()));
+    key.map(|key| Some(key.to_owned()))
+        .ok_or_else(|| Problem::bad_request("Idempotency-Key has 1 to 255 ASCII characters"))
 }
 
 /// `Prefer: wait=N` (RFC 7240), cut to what this runtime can hold. Zero without it.

@@ -6,9 +6,12 @@ mod documents;
 mod events;
 mod extract;
 mod keys;
+mod lifecycle;
 mod openapi;
 mod problem;
+mod schedules;
 mod sources;
+mod workspace;
 
 use std::{sync::Arc, time::Duration};
 
@@ -32,6 +35,9 @@ pub fn router(api: Api) -> Router {
         .merge(sources::routes())
         .merge(analyses::routes())
         .merge(events::routes())
+        .merge(lifecycle::routes())
+        .merge(schedules::routes())
+        .merge(workspace::routes())
         .merge(keys::routes());
     openapi::document(routes)
         .fallback(async || Problem::new(StatusCode::NOT_FOUND, "there is no such route"))

@@ -45,6 +45,12 @@ impl From<ServiceError> for Problem {
             ServiceError::Invalid(_) => StatusCode::UNPROCESSABLE_ENTITY,
             ServiceError::Conflict(_) => StatusCode::CONFLICT,
             ServiceError::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
+            ServiceError::Overloaded { detail, retry_after_seconds } => {
+                return Self {
+                    retry_after_seconds: Some(retry_after_seconds),
+                    ..Self::new(StatusCode::TOO_MANY_REQUESTS, detail)
+                };
+            }
             ServiceError::Store(error) => return error.into(),
         };
         Self::new(status, error)

@@ -2,13 +2,15 @@
 
 mod blobs;
 mod clients;
+mod drop_folder;
 mod errors;
 mod queues;
 mod table;
 mod workflow;
 
 pub use blobs::S3Blobs;
-pub use clients::{Clients, load_config};
+pub use clients::{Clients, DataAccess, load_config};
+pub use drop_folder::S3DropFolder;
 pub use queues::SqsQueues;
 pub use table::{DynamoTable, OUTBOX_ATTRIBUTE};
 pub use workflow::StepFunctions;

@@ -58,16 +58,26 @@ pub(crate) fn is_hex(text: &str, digits: usize) -> bool {
     text.len() == digits && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
 }
 
+fn is_name(text: &str) -> bool {
+    text.len() <= 64
+        && text.starts_with(|first: char| first.is_ascii_alphanumeric())
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
+}
+
 text_id!(
     /// A tenant. Every stored key starts with one.
     Workspace,
     "a workspace name",
     "1 to 64 letters, digits, '.', '_' or '-', starting with a letter or digit",
-    |text| {
-        text.len() <= 64
-            && text.starts_with(|first: char| first.is_ascii_alphanumeric())
-            && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
-    }
+    is_name
+);
+
+text_id!(
+    /// Unique within its workspace.
+    ScheduleName,
+    "a schedule's name",
+    "1 to 64 letters, digits, '.', '_' or '-', starting with a letter or digit",
+    is_name
 );
 
 text_id!(
@@ -94,7 +104,19 @@ text_id!(
     |text| is_hex(text, 16)
 );
 
+impl Workspace {
+    /// Holds the alarms of all workspaces. No name that is parsed can be this one.
+    pub fn system() -> Self {
+        Self("_system".into())
+    }
+}
+
 impl JobId {
+    pub fn created_at(&self) -> Timestamp {
+        let microsecond = i64::from_str_radix(&self.0[4..18], 16).expect("a job id is hexadecimal");
+        Timestamp::from_microsecond(microsecond).unwrap_or(Timestamp::MAX)
+    }
+
     pub fn new(now: Timestamp, entropy: &dyn Entropy) -> Self {
         Self(format!("job_{:014x}{}", now.as_microsecond(), entropy.hex(8)))
     }

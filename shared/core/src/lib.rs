@@ -6,14 +6,18 @@ mod error;
 mod ids;
 pub mod limits;
 mod message;
+mod policy;
 pub mod ports;
+mod queue;
 mod state;
 mod trace;
 
 pub use digest::Digest;
 pub use error::{StepError, StoreError};
-pub use ids::{DocumentId, InvalidId, JobId, KeyId, Workspace};
-pub use message::{Envelope, JobRef, Message, Queue};
+pub use ids::{DocumentId, InvalidId, JobId, KeyId, ScheduleName, Workspace};
+pub use message::{DeadLetter, Envelope, JobRef, Message};
+pub use policy::{OnExpiry, Policy, ReviewPolicy};
+pub use queue::Queue;
 pub use state::{IllegalMove, JobState, Trigger};
 pub use trace::TraceParent;
 

@@ -4,6 +4,8 @@ pub const DOCUMENT_BYTES: usize = 50 * 1024 * 1024;
 pub const INVOICES_PER_JOB: usize = 10_000;
 /// Catalogs and contracts together.
 pub const REFERENCES_PER_JOB: usize = 2_000;
+/// The default for how many jobs of all workspaces may wait in one queue.
+pub const QUEUE_DEPTH: usize = 10_000;
 /// The largest body that passes through API Gateway and Lambda in any encoding. Larger ones go by a signed address.
 pub const GATEWAY_BODY_BYTES: usize = 3 * 1024 * 1024;
 

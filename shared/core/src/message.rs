@@ -1,8 +1,10 @@
 //! What travels through the outbox and the queues: ids, never content.
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
-use crate::{Digest, FORMAT_VERSION, JobId, StoreError, TraceParent, Workspace};
+use crate::{Digest, FORMAT_VERSION, JobId, Queue, StoreError, TraceParent, Workspace};
 
 /// One attempt at one job. Every message and every state payload carries it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -24,11 +26,20 @@ impl JobRef {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Queue {
-    Interactive,
-    Batch,
+/// A job that has used up its retries or its time.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct DeadLetter {
+    pub job_id: JobId,
+    pub trace_id: String,
+    /// The job's attempt that failed. Each redrive starts another.
+    pub attempt: u32,
+    pub step: Option<String>,
+    pub code: String,
+    /// Without addresses and account ids.
+    pub error: String,
+    #[schema(value_type = String, format = DateTime)]
+    pub failed_at: Timestamp,
+    pub reprocess: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -42,6 +53,16 @@ pub enum Message {
     Wake {
         token: String,
     },
+    /// A review's deadline has come.
+    CheckReview,
+    Notify {
+        id: String,
+    },
+    /// Each send to SQS gets a `nonce` of its own, so that a repeated send is not taken for a redrive.
+    DeadLetter {
+        letter: Box<DeadLetter>,
+        nonce: Option<String>,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -50,11 +71,14 @@ pub struct Envelope {
     pub queue: Queue,
     pub job: JobRef,
     pub message: Message,
+    /// At most 15 minutes ahead.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub not_before: Option<Timestamp>,
 }
 
 impl Envelope {
     pub fn new(queue: Queue, job: JobRef, message: Message) -> Self {
-        Self { format: FORMAT_VERSION, queue, job, message }
+        Self { format: FORMAT_VERSION, queue, job, message, not_before: None }
     }
 
     pub fn to_json(&self) -> String {

@@ -137,7 +137,9 @@ impl<'a> Object<'a> {
 fn resembles_term(spelling: &str) -> bool {
     // Many remarks begin with `supplier`, as in `supplier_contact`.
     let terms = TERMS.split(' ').skip(2).map(fold::compact);
-    let is_close = |term: String| strsim::jaro_winkler(&term, spelling) >= MISSPELT || (spelling.len() > 4 && term.contains(spelling));
+    let is_close = |term: String| {
+        strsim::jaro_winkler(&term, spelling) >= MISSPELT || (spelling.len() > 4 && term.contains(spelling))
+    };
     spelling == "supplierid" || terms.into_iter().any(is_close)
 }
 
@@ -184,7 +186,8 @@ impl Reader<'_> {
             let days = Some(self.amount(value)?).filter(Decimal::is_integer).and_then(|days| days.try_into().ok());
             days.ok_or_else(|| "is not a number of days".to_owned())
         };
-        let skipped = |key: &String| format!("{}: {} is not a known term, and was skipped", self.document.id, quote(key));
+        let skipped =
+            |key: &String| format!("{}: {} is not a known term, and was skipped", self.document.id, quote(key));
         Ok(Contract {
             document: self.document.clone(),
             supplier: Party { names, tax_ids: texts("supplier_ids")? },

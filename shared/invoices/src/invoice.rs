@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use vouch_documents::Fault;
 
 use crate::money::Precision;
-use crate::{Currency, DocumentRef, InputError, Party, SourceId};
+use crate::{Currency, DocumentRef, InputError, Party, Reviewed, SourceId};
 
 /// What was read from one invoice document.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -21,6 +21,8 @@ pub struct Reading {
     pub problems: Vec<String>,
     #[schema(required)]
     pub invoice: Option<Invoice>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub review: Option<Reviewed>,
 }
 
 impl Reading {
@@ -32,6 +34,7 @@ impl Reading {
             method: None,
             problems: vec![InputError::new(document, Fault::new(cause)).to_string()],
             invoice: None,
+            review: None,
         }
     }
 
@@ -54,6 +57,12 @@ pub enum ReadingStatus {
     Unreadable,
     Rejected,
     Unreviewed,
+}
+
+impl ReadingStatus {
+    pub fn is_left_out(self) -> bool {
+        matches!(self, ReadingStatus::Rejected | ReadingStatus::Unreviewed)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -221,6 +230,9 @@ pub struct Item {
     pub buyer_code: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gtin: Option<String>,
+    /// The product that a reviewer chose for this line.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub matched_code: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tax_percent: Option<Decimal>,
     /// The amounts of the line's discounts.

@@ -12,6 +12,7 @@
 mod arithmetic;
 mod catalog;
 mod contract;
+mod correction;
 mod currency;
 mod error;
 mod exception;
@@ -33,6 +34,7 @@ mod unit;
 pub use catalog::shard::DamagedShard;
 pub use catalog::{CatalogHeader, CatalogSupplier, CompiledCatalog, MAX_CATALOG_ROWS, compile_catalog};
 pub use contract::{AllowedCharge, Contract, ContractRate, read_contract};
+pub use correction::{Correction, Reviewed};
 pub use currency::Currency;
 pub use error::InputError;
 pub use exception::{Exception, Rule};

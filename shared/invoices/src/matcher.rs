@@ -43,6 +43,7 @@ pub struct ProductMatch {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum MatchedBy {
+    Reviewer,
     SellerCode,
     BuyerCode,
     Gtin,
@@ -50,7 +51,8 @@ pub enum MatchedBy {
 }
 
 /// The lookups, in the order in which they are tried.
-const ATTEMPTS: [(MatchedBy, KeyKind); 6] = [
+const ATTEMPTS: [(MatchedBy, KeyKind); 7] = [
+    (MatchedBy::Reviewer, KeyKind::Code),
     (MatchedBy::SellerCode, KeyKind::Code),
     (MatchedBy::BuyerCode, KeyKind::BuyerCode),
     (MatchedBy::BuyerCode, KeyKind::Code),
@@ -77,6 +79,7 @@ impl Line<'_> {
     fn lookup(&self) -> (KeyKind, Option<&str>) {
         let (by, kind) = ATTEMPTS[self.attempt];
         let text = match by {
+            MatchedBy::Reviewer => &self.item.matched_code,
             MatchedBy::SellerCode => &self.item.product_code,
             MatchedBy::BuyerCode => &self.item.buyer_code,
             MatchedBy::Gtin => &self.item.gtin,
@@ -143,7 +146,7 @@ impl<'a> Matcher<'a> {
                 invoice: index,
                 item,
                 date: invoice.issue_date,
-                attempt: 0,
+                attempt: usize::from(item.matched_code.is_none()),
                 referred_to: None,
                 hits: Vec::new(),
                 outcome: None,

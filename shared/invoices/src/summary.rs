@@ -29,7 +29,7 @@ impl Outcome {
     /// The money at stake, a sentence for each kind. The first is the overcharge.
     pub fn headlines(&self) -> Vec<String> {
         let (counts, all) = (self.counts, invoices(self.counts.invoices));
-        let mut sentences = vec![match counts.overcharged {
+        let mut sentences = vec![match self.overcharged_documents.len() {
             0 => format!("No overcharge was found on {all}."),
             some => format!("Overcharged by {} on {some} of {all}.", list_amounts(&self.overcharge)),
         }];

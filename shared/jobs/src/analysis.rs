@@ -1,8 +1,8 @@
 use async_trait::async_trait;
 use serde_json::Value;
-use vouch_core::StepError;
+use vouch_core::{JobId, StepError};
 
-use crate::{ServiceError, documents::Pinned, step::Step};
+use crate::{ServiceError, documents::Pinned, review::Decision, step::Step, store::Store};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct StepSpec {
@@ -23,10 +23,17 @@ pub trait Analysis: Send + Sync {
 
     fn steps(&self) -> &'static [StepSpec];
 
+    /// The first is the kind that it fans out over.
     fn document_kinds(&self) -> &'static [&'static str];
+
+    /// The names that its steps give to [`Input::new`](crate::step::Input::new), which a policy can allow.
+    fn tools(&self) -> &'static [&'static str];
 
     /// Checks a submission, and returns how many documents it will fan out over.
     fn admit(&self, documents: &[Pinned]) -> Result<usize, ServiceError>;
+
+    /// Refuses decisions on open documents that its steps could not carry out. `store` is scoped to the job.
+    async fn check_decisions(&self, store: &Store, job: &JobId, decisions: &[Decision]) -> Result<(), ServiceError>;
 
     /// The value that it returns goes into the state payload, so it holds no content.
     async fn run(&self, step: &mut Step) -> Result<Value, StepError>;

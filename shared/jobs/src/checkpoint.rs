@@ -39,6 +39,9 @@ pub struct Checkpoint {
     /// Set by the step that decides the fan-out.
     pub chunks: Option<u32>,
     pub output: Payload,
+    /// What the step read from outside the job. A replay reads this instead.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub observed: Option<Payload>,
 }
 
 pub(crate) fn key(job_id: &JobId, step: StepSpec, chunk: Option<u32>) -> Key {
@@ -50,7 +53,7 @@ fn prefix(step: StepSpec) -> String {
 }
 
 /// Every chunk's checkpoint of one step, in order.
-pub(crate) async fn of_step(store: &Store, job_id: &JobId, step: StepSpec) -> Result<Vec<Checkpoint>, StoreError> {
+pub async fn of_step(store: &Store, job_id: &JobId, step: StepSpec) -> Result<Vec<Checkpoint>, StoreError> {
     store.query(&Query::all(job::folder(job_id), prefix(step))).await
 }
 

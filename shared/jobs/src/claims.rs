@@ -47,7 +47,7 @@ fn key(claim: &str) -> Key {
 
 impl<T: Clone + PartialEq + Serialize + DeserializeOwned> Claims<T> {
     pub async fn read(step: &Step, keys: &BTreeSet<String>) -> Result<Self, StoreError> {
-        let items = step.store.items(&keys.iter().map(|claim| key(claim)).collect::<Vec<_>>()).await?;
+        let items = step.workspace.items(&keys.iter().map(|claim| key(claim)).collect::<Vec<_>>()).await?;
         let mut by_key = HashMap::new();
         for (claim, item) in keys.iter().zip(items).filter_map(|(claim, item)| Some((claim, item?))) {
             let holds: Vec<Hold<T>> = decode(&item)?;
@@ -57,7 +57,7 @@ impl<T: Clone + PartialEq + Serialize + DeserializeOwned> Claims<T> {
         let job_ids: BTreeSet<&JobId> =
             by_key.values().flat_map(|claim| &claim.holds).map(|hold| &hold.job_id).collect();
         let job_keys: Vec<Key> = job_ids.into_iter().map(job::control_key).collect();
-        let jobs = step.store.records::<Job>(&job_keys).await?.into_iter().flatten();
+        let jobs = step.workspace.records::<Job>(&job_keys).await?.into_iter().flatten();
         let holding: HashMap<JobId, Job> = jobs
             .filter(|job| !matches!(job.state, JobState::Failed | JobState::Cancelled))
             .map(|job| (job.job_id.clone(), job))

@@ -9,16 +9,19 @@ use serde_json::value::RawValue;
 use utoipa::ToSchema;
 use vouch_core::{
     Digest, DocumentId, StoreError, limits,
-    ports::{BlobRef, Key},
+    ports::{BlobRef, Item, Key, Write},
 };
 
 use crate::{
     ServiceError,
+    deletion::{Tombstone, tombstone_key},
     listing::{List, Page, PageRequest},
-    store::{Store, decode, insert},
+    schedules::arrivals,
+    store::{Store, decode, insert, unchanged},
 };
 
-const LATEST: List = List { name: "documents", descending: false };
+pub(crate) const HANDLE_DIGITS: usize = 32;
+pub(crate) const LATEST: List = List { name: "documents", descending: false };
 
 /// One version of a document, as a job refers to it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -31,6 +34,13 @@ pub struct Pinned {
     /// Whose document this is, if the upload said so.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub supplier: Option<String>,
+    /// How often a document of this id has been deleted before.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub generation: u32,
+}
+
+fn is_zero(number: &u32) -> bool {
+    *number == 0
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -47,25 +57,59 @@ impl Pinned {
     }
 
     pub fn blob(&self) -> BlobRef {
-        blob_of(&self.document_id, self.sha256.clone(), self.bytes)
+        BlobRef { folder: self.folder(), sha256: self.sha256.clone(), bytes: self.bytes }
     }
 
     pub fn folder(&self) -> String {
-        folder(&self.document_id)
+        folder(&self.document_id, self.generation)
     }
 }
 
-/// Names both the document's partition and its blobs' folder.
-fn folder(id: &DocumentId) -> String {
-    format!("documents/{}", &Digest::of(id.as_str()).as_str()[..32])
+/// Stands for an id in keys and paths.
+pub(crate) fn handle(id: &DocumentId) -> String {
+    Digest::of(id.as_str()).as_str()[..HANDLE_DIGITS].to_owned()
 }
 
-pub(crate) fn blob_of(id: &DocumentId, sha256: Digest, bytes: usize) -> BlobRef {
-    BlobRef { folder: folder(id), sha256, bytes }
+pub(crate) fn partition(id: &DocumentId) -> String {
+    format!("documents/{}", handle(id))
+}
+
+pub(crate) fn folder(id: &DocumentId, generation: u32) -> String {
+    format!("{}/{generation}", partition(id))
+}
+
+/// The document that a partition or a folder belongs to.
+pub(crate) fn handle_in(place: &str) -> Option<&str> {
+    place.strip_prefix("documents/")?.split('/').next()
 }
 
 fn version_key(id: &DocumentId, version: u32) -> Key {
-    Key::new(folder(id), format!("version#{version:010}"))
+    Key::new(partition(id), format!("version#{version:010}"))
+}
+
+/// Of a version's own record, or of one that was derived from it.
+pub(crate) fn version_of(key: &Key) -> Option<u32> {
+    key.sort.split('#').nth(1)?.parse().ok()
+}
+
+/// What the next version under an id follows.
+pub(crate) struct Head {
+    item: Option<Item>,
+    latest: Option<Document>,
+    tombstone: Option<Item>,
+    version: u32,
+    pub generation: u32,
+}
+
+pub(crate) async fn head(store: &Store, id: &DocumentId) -> Result<Head, StoreError> {
+    let mut items = store.items(&[LATEST.key(id.as_str()), tombstone_key(id)]).await?;
+    let (tombstone, item) = (items.pop().flatten(), items.pop().flatten());
+    let latest: Option<Document> = item.as_ref().map(decode).transpose()?;
+    let deleted: Tombstone = tombstone.as_ref().map(decode).transpose()?.unwrap_or_default();
+    let (version, generation) = latest.as_ref().map_or((deleted.last_version, deleted.next_generation), |latest| {
+        (latest.pinned.version, latest.pinned.generation)
+    });
+    Ok(Head { item, latest, tombstone, version, generation })
 }
 
 pub struct Upload {
@@ -105,39 +149,45 @@ impl Upload {
 pub async fn put(store: &Store, upload: Upload, content: Content) -> Result<(Document, bool), ServiceError> {
     upload.check(store)?;
     let Upload { document_id, kind, supplier } = upload;
-    let (sha256, bytes, mut unsaved) = match content {
-        Content::Sent(content) => (Digest::of(&content), content.len(), Some(content)),
-        Content::Uploaded(sha256) => {
-            let content = store.find_blob(&blob_of(&document_id, sha256.clone(), 0)).await?;
-            let missing = || ServiceError::Invalid("nothing with this hash was uploaded for this document".into());
-            (sha256, content.ok_or_else(missing)?.len(), None)
-        }
+    let (sha256, sent) = match content {
+        Content::Sent(content) => (Digest::of(&content), Some(content)),
+        Content::Uploaded(sha256) => (sha256, None),
     };
+    let bytes = sent.as_ref().map_or(0, Bytes::len);
     check_size(bytes)?;
-    let key = LATEST.key(document_id.as_str());
-    let mut pinned = Pinned { document_id, version: 0, kind, sha256, bytes, supplier };
+    let mut pinned = Pinned { document_id, version: 0, kind, sha256, bytes, supplier, generation: 0 };
     let mut rounds = store.rounds();
     loop {
-        let head = store.item(key.clone()).await?;
-        let latest: Option<Document> = head.as_ref().map(decode).transpose()?;
-        pinned.version = latest.as_ref().map_or(0, |latest| latest.pinned.version);
-        if let Some(same) = latest.filter(|latest| latest.pinned == pinned) {
-            return Ok((same, false));
+        let head = head(store, &pinned.document_id).await?;
+        (pinned.version, pinned.generation) = (head.version, head.generation);
+        if sent.is_none() {
+            let missing = || ServiceError::Invalid("nothing with this hash was uploaded for this document".into());
+            pinned.bytes = store.find_blob(&pinned.blob()).await?.ok_or_else(missing)?.len();
+            check_size(pinned.bytes)?;
         }
-        if let Some(content) = unsaved.take() {
-            store.put_hashed(&pinned.blob(), content).await?;
+        let was_reference = match head.latest {
+            Some(same) if same.pinned == pinned => return Ok((same, false)),
+            latest => latest.is_some_and(|latest| !store.engine.is_subject(&latest.pinned.kind)),
+        };
+        if let Some(content) = &sent {
+            store.put_hashed(&pinned.blob(), content.clone()).await?;
         }
         pinned.version += 1;
-        let document = Document { pinned: pinned.clone(), created_at: store.now() };
-        let version = insert(version_key(&pinned.document_id, pinned.version), &document);
-        if store.commit(vec![store.replace(key.clone(), head.as_ref(), &document), version]).await? {
+        let (id, document) = (&pinned.document_id, Document { pinned: pinned.clone(), created_at: store.now() });
+        let mut writes = arrivals::enter(store, &pinned, was_reference);
+        writes.push(store.replace(LATEST.key(id.as_str()), head.item.as_ref(), &document));
+        writes.push(insert(version_key(id, pinned.version), &document));
+        if head.item.is_none() {
+            writes.push(Write::Check(tombstone_key(id), unchanged(head.tombstone.as_ref())));
+        }
+        if store.commit(writes).await? {
             return Ok((document, true));
         }
         rounds.again().await?;
     }
 }
 
-fn key(id: &DocumentId, version: Option<u32>) -> Key {
+pub(crate) fn key(id: &DocumentId, version: Option<u32>) -> Key {
     version.map_or_else(|| LATEST.key(id.as_str()), |version| version_key(id, version))
 }
 
@@ -170,7 +220,7 @@ fn describe(id: &DocumentId, version: Option<u32>) -> String {
 }
 
 fn derived_key(document: &Pinned, tool: &str) -> Key {
-    Key::new(document.folder(), format!("derived#{:010}#{tool}", document.version))
+    Key::new(partition(&document.document_id), format!("derived#{:010}#{tool}", document.version))
 }
 
 /// What `tool` made of each document in an earlier job. `tool` includes its version.

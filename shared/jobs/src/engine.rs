@@ -3,7 +3,7 @@ use std::sync::Arc;
 use vouch_core::{
     Digest, Workspace,
     clock::{Clock, Entropy},
-    ports::{Blobs, Table},
+    ports::{Backlog, Blobs, DropFolder, Table, Webhooks},
 };
 
 use crate::{Analysis, ServiceError, StepSpec, store::Store, watchers::Watchers};
@@ -11,6 +11,11 @@ use crate::{Analysis, ServiceError, StepSpec, store::Store, watchers::Watchers};
 pub struct Ports {
     pub table: Arc<dyn Table>,
     pub blobs: Arc<dyn Blobs>,
+    pub webhooks: Arc<dyn Webhooks>,
+    pub drop_folder: Arc<dyn DropFolder>,
+    pub backlog: Arc<dyn Backlog>,
+    /// From this many waiting messages on, a queue takes no new job.
+    pub max_queue_depth: usize,
     pub clock: Arc<dyn Clock>,
     pub entropy: Arc<dyn Entropy>,
 }
@@ -41,6 +46,11 @@ impl Engine {
 
     pub fn analyses(&self) -> impl Iterator<Item = &dyn Analysis> {
         self.analyses.iter().map(|(analysis, _)| &**analysis)
+    }
+
+    /// Whether jobs are about documents of this kind, or only consult them.
+    pub(crate) fn is_subject(&self, kind: &str) -> bool {
+        self.analyses().any(|analysis| analysis.document_kinds().first() == Some(&kind))
     }
 
     /// A step's name is unique among all analyses, because it is also a function's name.

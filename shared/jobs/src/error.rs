@@ -11,6 +11,8 @@ pub enum ServiceError {
     Conflict(String),
     #[error("{0}")]
     TooLarge(String),
+    #[error("{detail}")]
+    Overloaded { detail: String, retry_after_seconds: u32 },
     #[error(transparent)]
     Store(#[from] StoreError),
 }
@@ -18,6 +20,16 @@ pub enum ServiceError {
 impl From<IllegalMove> for ServiceError {
     fn from(illegal: IllegalMove) -> Self {
         Self::Conflict(illegal.to_string())
+    }
+}
+
+/// For a step's code that a request runs.
+impl From<StepError> for ServiceError {
+    fn from(error: StepError) -> Self {
+        match error {
+            StepError::Transient(cause) => StoreError::Unavailable(cause).into(),
+            other => Self::Conflict(other.to_string()),
+        }
     }
 }
 

@@ -1,16 +1,16 @@
-//! A job's control record. Only transitions change it, and each commits together with its event.
+//! A job's control record and its events.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use vouch_core::{
-    Envelope, IllegalMove, JobId, JobRef, JobState, Message, Queue, StoreError, TraceParent, Trigger,
+    Envelope, JobId, JobRef, JobState, Message, Policy, Queue, StoreError, TraceParent,
     ports::{Condition, Key, Query, Write},
 };
 
 use crate::{
     ServiceError,
-    store::{Payload, Store, insert, item},
+    store::{Payload, Store},
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -20,6 +20,16 @@ pub enum Priority {
     Batch,
 }
 
+impl Priority {
+    pub(crate) fn queue(self) -> Queue {
+        match self {
+            Self::Interactive => Queue::Interactive,
+            Self::Batch => Queue::Batch,
+        }
+    }
+}
+
+/// Only transitions change it, and each commits together with its event.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Job {
     pub job_id: JobId,
@@ -33,6 +43,21 @@ pub struct Job {
     pub last_event: u32,
     pub usage: Usage,
     pub failure: Option<Failure>,
+    pub policy: Policy,
+    pub(crate) webhook_url: Option<String>,
+    /// The documents that its steps may reach.
+    pub(crate) scope: Payload,
+    /// When its running time is used up. A review moves this on.
+    pub(crate) runs_until: Timestamp,
+    /// The first look that the sweeper takes after the last transition.
+    pub(crate) alarm: Option<Timestamp>,
+    pub(crate) quota_shard: u8,
+    /// Without one, steps need not look for decisions.
+    pub(crate) has_had_review: bool,
+    /// Its steps read what an earlier job saw, in place of the store.
+    pub(crate) is_replay: bool,
+    /// Only this record is left, because claims on invoice numbers rest on it.
+    pub(crate) is_deleted: bool,
 }
 
 /// What was frozen at submission. Kept apart, because every chunk reads the control record.
@@ -46,6 +71,9 @@ pub struct Spec {
 pub struct Usage {
     pub documents: usize,
     pub document_bytes: usize,
+    /// What the job counts against the daily quota.
+    #[schema(value_type = String)]
+    pub cost_usd: rust_decimal::Decimal,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -81,12 +109,21 @@ pub(crate) fn control_key(id: &JobId) -> Key {
     key(id, "job")
 }
 
-fn event_sort(id: u32) -> String {
-    format!("event#{id:010}")
+pub(crate) fn event_key(id: &JobId, event: u32) -> Key {
+    key(id, format!("event#{event:010}"))
+}
+
+pub(crate) async fn find(store: &Store, id: &JobId) -> Result<Option<Job>, StoreError> {
+    Ok(store.record::<Job>(control_key(id)).await?.filter(|job| !job.is_deleted))
+}
+
+/// `None` if the job has gone, or has moved on to another attempt.
+pub(crate) async fn of_attempt(store: &Store, run: &JobRef) -> Result<Option<Job>, StoreError> {
+    Ok(find(store, &run.job_id).await?.filter(|job| job.attempt == run.attempt))
 }
 
 pub async fn load(store: &Store, id: &JobId) -> Result<Job, ServiceError> {
-    store.record(control_key(id)).await?.ok_or_else(|| ServiceError::NotFound(format!("job {id}")))
+    find(store, id).await?.ok_or_else(|| ServiceError::NotFound(format!("job {id}")))
 }
 
 pub(crate) async fn spec(store: &Store, id: &JobId) -> Result<Spec, StoreError> {
@@ -98,7 +135,7 @@ pub(crate) fn event_range(id: &JobId) -> Query {
 }
 
 pub async fn events(store: &Store, id: &JobId, after: u32) -> Result<Vec<Event>, StoreError> {
-    store.query(&Query { after: Some(event_sort(after)), ..event_range(id) }).await
+    store.query(&Query { after: Some(event_key(id, after).sort), ..event_range(id) }).await
 }
 
 impl Job {
@@ -108,76 +145,34 @@ impl Job {
     }
 
     /// Stays the same through the open states of one attempt, so one chunk's retry does not fence another out.
-    fn tag(&self) -> String {
-        if self.state.is_open() { format!("{}:open", self.attempt) } else { format!("{}:{}", self.attempt, self.state) }
+    pub(crate) fn tag(&self) -> String {
+        match self.state {
+            _ if self.is_deleted => "deleted".into(),
+            state if state.is_open() => format!("{}:open", self.attempt),
+            state => format!("{}:{state}", self.attempt),
+        }
     }
 
     pub(crate) fn fence(&self) -> Write {
         Write::Check(control_key(&self.job_id), Condition::Tag(self.tag()))
     }
 
-    pub(crate) fn send(&self, store: &Store, message: Message) -> Write {
-        let queue = match self.priority {
-            Priority::Interactive => Queue::Interactive,
-            Priority::Batch => Queue::Batch,
+    pub(crate) fn envelope(&self, store: &Store, message: Message) -> Envelope {
+        let queue = match message {
+            Message::Notify { .. } => Queue::Notifications,
+            Message::DeadLetter { .. } => Queue::Redrive,
+            Message::Start { .. } | Message::Wake { .. } | Message::CheckReview => self.priority.queue(),
         };
-        Write::Publish(Envelope::new(queue, self.reference(store), message))
-    }
-}
-
-/// Transitions of one job, and whatever must commit with them.
-pub(crate) struct Change<'a> {
-    store: &'a Store,
-    pub job: Job,
-    before: Condition,
-    events: Vec<Event>,
-    pub writes: Vec<Write>,
-}
-
-impl<'a> Change<'a> {
-    pub fn create(store: &'a Store, job: Job, reason: &str) -> Self {
-        let mut change = Self { store, job, before: Condition::Absent, events: Vec::new(), writes: Vec::new() };
-        change.record(None, reason);
-        change
+        Envelope::new(queue, self.reference(store), message)
     }
 
-    pub fn of(store: &'a Store, job: &Job) -> Self {
-        Self { store, job: job.clone(), before: Condition::Tag(job.tag()), events: Vec::new(), writes: Vec::new() }
+    pub(crate) fn send(&self, store: &Store, message: Message) -> Write {
+        Write::Publish(self.envelope(store, message))
     }
 
-    pub fn apply(mut self, trigger: Trigger, reason: &str) -> Result<Self, IllegalMove> {
-        let from = self.job.state;
-        self.job.state = from.after(trigger)?;
-        self.job.updated_at = self.store.now();
-        self.record(Some(from), reason);
-        Ok(self)
-    }
-
-    fn record(&mut self, from: Option<JobState>, reason: &str) {
-        self.job.last_event += 1;
-        let Job { last_event: id, updated_at: at, state: to, attempt, .. } = self.job;
-        self.events.push(Event { id, at, from, to, reason: reason.to_owned(), attempt });
-    }
-
-    /// `None` if a condition did not hold. Two changes of one job collide on their event's id.
-    pub async fn commit(self) -> Result<Option<Job>, StoreError> {
-        let Self { store, job, before, events, mut writes } = self;
-        if events.is_empty() {
-            writes.push(job.fence());
-        } else {
-            writes.push(Write::Put(item(control_key(&job.job_id), job.tag(), &job), before));
-            writes.extend(events.iter().map(|event| insert(key(&job.job_id, event_sort(event.id)), event)));
-        }
-        if !store.commit(writes).await? {
-            return Ok(None);
-        }
-        if !events.is_empty() {
-            store.engine.watchers.notify(&job.job_id);
-            tracing::info!(
-                workspace = %store.workspace(), job_id = %job.job_id, trace_id = job.traceparent.trace_id(),
-                attempt = job.attempt, status = %job.state, "job"
-            );
-        }
-        Ok(Some(job))
+    /// Queues this attempt, on the current definition.
+    pub(crate) fn start(&self, store: &Store) -> Result<Write, ServiceError> {
+        let definition = store.engine.analysis(&self.analysis_type)?.1.clone();
+        Ok(self.send(store, Message::Start { analysis_type: self.analysis_type.clone(), definition }))
     }
 }

@@ -51,7 +51,6 @@ pub struct ApiKey {
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
 pub struct KeyRequest {
     pub role: Role,
     /// Who or what uses the key, in at most 100 characters.

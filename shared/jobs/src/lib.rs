@@ -1,28 +1,42 @@
-//! Durable jobs on top of the ports: documents, keys, submission, checkpoints and waits.
+//! Durable jobs on top of the ports: documents, keys, submission, checkpoints, reviews, notifications and quotas.
 //! Knows nothing about what an analysis does.
 
+mod alarms;
 mod analysis;
+mod change;
 pub mod checkpoint;
 pub mod claims;
-mod consumer;
+pub mod dead_letters;
+pub mod deletion;
 pub mod documents;
+pub mod ending;
 mod engine;
 mod error;
+pub mod history;
 pub mod job;
 pub mod keys;
 pub mod listing;
+pub mod notifications;
+pub mod quotas;
 pub mod results;
+mod retention;
+pub mod review;
+pub mod schedules;
+mod scope;
+pub mod settings;
 pub mod status;
 pub mod step;
 pub mod store;
 pub mod submit;
+mod sweeper;
 mod tasks;
 pub mod uploads;
 mod waits;
 mod watchers;
+mod worker;
 
 pub use analysis::{Analysis, StepSpec};
-pub use consumer::JobConsumer;
 pub use engine::{Engine, Ports};
 pub use error::ServiceError;
 pub use tasks::JobTasks;
+pub use worker::Worker;

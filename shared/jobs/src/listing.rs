@@ -4,7 +4,7 @@ use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use futures::future::try_join_all;
 use serde::de::DeserializeOwned;
 use vouch_core::{
-    Digest, limits,
+    Digest, StoreError, limits,
     ports::{Key, Query},
 };
 
@@ -40,6 +40,12 @@ impl List {
 
     fn partition(&self, shard: u8) -> String {
         format!("{}#{shard}", self.name)
+    }
+
+    /// In no particular order.
+    pub async fn all<T: DeserializeOwned>(&self, store: &Store) -> Result<Vec<T>, StoreError> {
+        let shard = async |shard| store.query(&Query::all(self.partition(shard), "")).await;
+        Ok(try_join_all((0..SHARDS).map(shard)).await?.into_iter().flatten().collect())
     }
 
     pub async fn page<T: DeserializeOwned>(

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, timeout_at};
 use utoipa::ToSchema;
-use vouch_core::{Digest, JobId, JobState};
+use vouch_core::{Digest, JobId, JobState, Policy, StoreError};
 
 use crate::{
     ServiceError,
@@ -15,6 +15,7 @@ use crate::{
     documents::Pinned,
     job::{self, Event, Failure, Job, Priority, Usage},
     listing::{Page, PageRequest},
+    notifications::{self, Delivery},
     store::Store,
     submit::JOBS,
 };
@@ -39,6 +40,16 @@ pub struct JobStatus {
     pub trace_id: String,
     pub usage: Usage,
     pub error: Option<Failure>,
+    pub policy: Policy,
+    /// On a failed or cancelled job: what it did outside itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub side_effects: Option<Vec<SideEffect>>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct SideEffect {
+    pub description: String,
+    pub undone: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -61,10 +72,14 @@ pub struct StepStatus {
 
 pub async fn describe(store: &Store, job: Job) -> Result<JobStatus, ServiceError> {
     let steps = store.engine.analysis(&job.analysis_type)?.0.steps();
+    let mut side_effects = None;
     let shares: Vec<f64> = if job.state == JobState::Completed {
         vec![1.0; steps.len()]
     } else {
         let checkpoints: Vec<Checkpoint> = store.query(&checkpoint::of_job(&job.job_id)).await?;
+        if job.state.has_ended() {
+            side_effects = Some(effects_of_unfinished(store, &job, &checkpoints).await?);
+        }
         let chunks = checkpoints.iter().find_map(|checkpoint| checkpoint.chunks).unwrap_or(1);
         let done = |name| checkpoints.iter().filter(|checkpoint| checkpoint.name == name).count() as f64;
         steps.iter().map(|step| done(step.name) / f64::from(if step.per_chunk { chunks } else { 1 })).collect()
@@ -91,7 +106,28 @@ pub async fn describe(store: &Store, job: Job) -> Result<JobStatus, ServiceError
         analysis_type: job.analysis_type,
         usage: job.usage,
         error: job.failure,
+        policy: job.policy,
+        side_effects,
     })
+}
+
+/// A step's effects hold only while its job is open or has completed. A webhook cannot be taken back.
+async fn effects_of_unfinished(
+    store: &Store,
+    job: &Job,
+    checkpoints: &[Checkpoint],
+) -> Result<Vec<SideEffect>, StoreError> {
+    let of_steps = checkpoints.iter().flat_map(|checkpoint| checkpoint.side_effects.clone());
+    let mut effects: Vec<_> = of_steps.map(|description| SideEffect { description, undone: true }).collect();
+    for notification in notifications::of_job(store, &job.job_id).await? {
+        let verb = if notification.status == Delivery::Delivered { "sent" } else { "queued" };
+        let kind = serde_json::json!(notification.kind);
+        effects.push(SideEffect {
+            description: format!("{verb} the webhook {}", kind.as_str().unwrap_or_default()),
+            undone: false,
+        });
+    }
+    Ok(effects)
 }
 
 /// The job as soon as `is_ready` holds, or as it is after `patience`.

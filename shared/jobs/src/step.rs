@@ -3,7 +3,7 @@
 use std::mem;
 
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Serialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 use vouch_core::{
     Digest, IllegalMove, JobRef, JobState, StepError, Trigger, limits,
@@ -12,18 +12,23 @@ use vouch_core::{
 
 use crate::{
     StepSpec,
+    change::Change,
     checkpoint::{self, Checkpoint, Versions},
-    job::{self, Change, Job, Spec},
+    history,
+    job::{self, Job, Spec},
     results,
+    review::{self, Decided, OpenDocument},
     store::{INLINE_BYTES, Payload, Store, decode, item},
-    waits,
 };
 
 /// Leaves room in a transaction for the checkpoint and a transition.
-const EFFECTS_PER_COMMIT: usize = limits::TRANSACTION_WRITES - 12;
+const EFFECTS_PER_COMMIT: usize = limits::TRANSACTION_WRITES - 20;
 
 pub struct Step {
+    /// Reaches only the job and its documents.
     pub store: Store,
+    /// For transitions and claims, which the engine makes on the step's behalf.
+    pub(crate) workspace: Store,
     pub job: Job,
     pub spec: StepSpec,
     pub chunk: Option<u32>,
@@ -53,13 +58,15 @@ pub struct Output {
     pub sources: Vec<Payload>,
     pub chunks: Option<u32>,
     pub effects: Effects,
+    /// What the step read from outside the job, if that was anything.
+    pub observed: Option<Box<RawValue>>,
     /// The job's final result. It completes the job in the checkpoint's transaction.
     pub result: Option<Box<RawValue>>,
 }
 
 impl Output {
     pub fn new(json: Box<RawValue>, sources: Vec<Payload>) -> Self {
-        Self { json, sources, chunks: None, effects: Effects::default(), result: None }
+        Self { json, sources, chunks: None, effects: Effects::default(), observed: None, result: None }
     }
 }
 
@@ -79,7 +86,17 @@ impl Step {
         retries: u32,
     ) -> Result<Self, StepError> {
         let (job, stored) = read(&store, &run, spec, chunk).await?;
-        let mut step = Self { started_at: store.now(), store, job, spec, chunk, run, attempts: retries + 1, stored };
+        let mut step = Self {
+            started_at: store.now(),
+            store: store.scoped_to(&job),
+            workspace: store,
+            job,
+            spec,
+            chunk,
+            run,
+            attempts: retries + 1,
+            stored,
+        };
         step.advance(JobState::Queued, Trigger::Start, "a worker took the job").await?;
         Ok(step)
     }
@@ -88,7 +105,7 @@ impl Step {
     pub(crate) async fn advance(&mut self, from: JobState, trigger: Trigger, reason: &str) -> Result<(), StepError> {
         let mut rounds = self.store.rounds();
         while self.job.state == from {
-            let change = Change::of(&self.store, &self.job).apply(trigger, reason).map_err(StepError::permanent)?;
+            let change = Change::of(&self.workspace, &self.job).apply(trigger, reason).map_err(StepError::permanent)?;
             match change.commit().await? {
                 Some(job) => self.job = job,
                 None => {
@@ -125,8 +142,38 @@ impl Step {
         Ok(checkpoint::of_step(&self.store, &self.job.job_id, step).await?)
     }
 
+    /// This step's checkpoint for another input, if the same tools made it.
+    pub fn outdated(&self, input: &Input) -> Option<&Checkpoint> {
+        self.stored.as_ref().filter(|stored| stored.versions == input.versions)
+    }
+
+    /// This step's checkpoint, whatever made it.
+    pub fn previous(&self) -> Option<&Checkpoint> {
+        self.stored.as_ref()
+    }
+
+    /// Every review decision so far, oldest first.
+    pub async fn decisions(&self) -> Result<Vec<Decided>, StepError> {
+        Ok(review::decisions(&self.store, &self.job).await?)
+    }
+
+    /// In a replay, what the recorded step read from outside its job.
+    pub async fn recorded<T: DeserializeOwned>(&self) -> Result<Option<T>, StepError> {
+        if self.job.is_replay
+            && let Some(payload) =
+                self.store.record(history::observation_key(&self.job.job_id, self.spec.name, self.chunk)).await?
+        {
+            return Ok(Some(self.store.parse(&payload).await?));
+        }
+        Ok(None)
+    }
+
     /// The checkpoint, if the step has already run on this input. Otherwise the caller does the work.
     pub async fn finished(&mut self, input: &Input) -> Result<Option<Checkpoint>, StepError> {
+        let is_allowed = |tool: &&String| self.job.policy.tools.as_ref().is_none_or(|allowed| allowed.contains(tool));
+        if let Some(tool) = input.versions.tools.keys().find(|tool| !is_allowed(tool)) {
+            return Err(StepError::Permanent(format!("the job's policy does not allow the tool {tool}")));
+        }
         let finished = self.stored.as_ref().filter(|stored| stored.input_hash == input.hash).cloned();
         if finished.is_none() || self.attempts > 1 {
             self.advance(JobState::Retrying, Trigger::Resume, &self.resuming()).await?;
@@ -146,7 +193,7 @@ impl Step {
 
     /// `None` if what the effects rest on has changed, so that the step must read and decide again.
     pub async fn try_commit(&mut self, input: &Input, output: Output) -> Result<Option<Checkpoint>, StepError> {
-        let Output { json, sources, chunks, effects, result } = output;
+        let Output { json, sources, chunks, effects, observed, result } = output;
         let folder = self.folder();
         let checkpoint = Checkpoint {
             name: self.spec.name.to_owned(),
@@ -159,6 +206,10 @@ impl Step {
             started_at: self.started_at,
             chunks,
             output: self.store.keep(&folder, json, INLINE_BYTES).await?,
+            observed: match observed {
+                Some(json) => Some(self.store.keep(&folder, json, INLINE_BYTES).await?),
+                None => None,
+            },
             completed_at: self.store.now(),
         };
 
@@ -166,7 +217,7 @@ impl Step {
         for group in effects.groups {
             if writes.len() + group.len() > EFFECTS_PER_COMMIT {
                 writes.push(self.job.fence());
-                if !self.store.commit(mem::take(&mut writes)).await? {
+                if !self.workspace.commit(mem::take(&mut writes)).await? {
                     return self.after_loss(input).await;
                 }
             }
@@ -177,7 +228,7 @@ impl Step {
         let key = checkpoint::key(&self.job.job_id, self.spec, self.chunk);
         writes.push(Write::Put(item(key, &input.hash, &checkpoint), replaced));
 
-        let mut change = Change::of(&self.store, &self.job);
+        let mut change = Change::of(&self.workspace, &self.job);
         if let Some(result) = result {
             change = self.running(change, Trigger::Complete, "every step is done").map_err(StepError::permanent)?;
             writes.push(results::keep(&self.store, &change.job, result).await?);
@@ -206,12 +257,26 @@ impl Step {
     }
 
     /// Shows `provisional` as the result, and opens the wait for a person. The step then raises `Pending`.
-    pub async fn request_review(&mut self, reason: &str, provisional: Box<RawValue>) -> Result<(), StepError> {
-        let change = Change::of(&self.store, &self.job);
-        let mut change = self.running(change, Trigger::RequestReview, reason).map_err(StepError::permanent)?;
+    ///
+    /// `has_other_work` says whether the job has anything to complete with, should the review expire.
+    pub async fn request_review(
+        &mut self,
+        open: &[OpenDocument],
+        has_other_work: bool,
+        provisional: Box<RawValue>,
+    ) -> Result<(), StepError> {
+        let reason = format!("documents that need review: {}", open.len());
+        let change = Change::of(&self.workspace, &self.job);
+        let mut change = self.running(change, Trigger::RequestReview, &reason).map_err(StepError::permanent)?;
+        change.writes = review::open(&self.workspace, &self.job, open, has_other_work).await?;
         change.writes.push(results::keep(&self.store, &change.job, provisional).await?);
-        change.writes.push(waits::open(&self.store, &self.job, waits::REVIEW).await?);
-        self.job = change.commit().await?.ok_or_else(|| StepError::Transient("the job changed meanwhile".into()))?;
+        match change.commit().await? {
+            Some(job) => self.job = job,
+            None => {
+                self.reload().await?;
+                return Err(StepError::Transient("the job changed while the step ran".into()));
+            }
+        }
         Ok(())
     }
 }

@@ -9,10 +9,11 @@ use serde_json::value::RawValue;
 use vouch_core::{
     Digest, FORMAT_VERSION, StoreError, Workspace,
     clock::{Clock, Entropy},
+    limits,
     ports::{BlobRef, Condition, Item, Key, Query, SignedUpload, Write},
 };
 
-use crate::Engine;
+use crate::{Engine, job::Job, scope::Scope};
 
 /// Larger values go to a blob, which keeps every item under 32 KB.
 pub const INLINE_BYTES: usize = 12 * 1024;
@@ -25,6 +26,8 @@ pub const SIGNED_FOR: Duration = Duration::from_secs(600);
 pub struct Store {
     pub(crate) engine: Arc<Engine>,
     workspace: Workspace,
+    /// Set in the handle that an analysis gets.
+    scope: Option<Arc<Scope>>,
 }
 
 /// JSON that is kept in its record if it is small, and in a blob otherwise.
@@ -92,7 +95,23 @@ pub(crate) fn decode<T: DeserializeOwned>(item: &Item) -> Result<T, StoreError> 
 
 impl Store {
     pub(crate) fn new(engine: Arc<Engine>, workspace: Workspace) -> Self {
-        Self { engine, workspace }
+        Self { engine, workspace, scope: None }
+    }
+
+    pub fn scoped_to(&self, job: &Job) -> Self {
+        Self { scope: Some(Arc::new(Scope::of(job))), ..self.unscoped() }
+    }
+
+    pub(crate) fn unscoped(&self) -> Self {
+        Self::new(self.engine.clone(), self.workspace.clone())
+    }
+
+    /// Every call of a port passes here first.
+    async fn permit(&self, place: &str) -> Result<(), StoreError> {
+        match &self.scope {
+            Some(scope) => scope.permit(self, place).await,
+            None => Ok(()),
+        }
     }
 
     pub fn workspace(&self) -> &Workspace {
@@ -115,6 +134,9 @@ impl Store {
         if keys.is_empty() {
             return Ok(Vec::new());
         }
+        for key in keys {
+            self.permit(&key.partition).await?;
+        }
         self.engine.ports.table.get(&self.workspace, keys).await
     }
 
@@ -131,6 +153,7 @@ impl Store {
     }
 
     pub(crate) async fn query_items(&self, query: &Query) -> Result<Vec<Item>, StoreError> {
+        self.permit(&query.partition).await?;
         self.engine.ports.table.query(&self.workspace, query).await
     }
 
@@ -140,11 +163,22 @@ impl Store {
 
     /// `false` if a condition did not hold, so that the caller reads again.
     pub(crate) async fn commit(&self, writes: Vec<Write>) -> Result<bool, StoreError> {
+        for write in &writes {
+            self.permit(write.key().map_or("the outbox", |key| &key.partition)).await?;
+        }
         match self.engine.ports.table.transact(&self.workspace, writes).await {
             Ok(()) => Ok(true),
             Err(StoreError::ConditionFailed { .. }) => Ok(false),
             Err(error) => Err(error),
         }
+    }
+
+    /// For writes that do not depend on each other, however many they are.
+    pub(crate) async fn commit_all(&self, writes: Vec<Write>) -> Result<(), StoreError> {
+        for batch in writes.chunks(limits::TRANSACTION_WRITES) {
+            self.commit(batch.to_vec()).await?;
+        }
+        Ok(())
     }
 
     /// Replaces `old` unless someone else has.
@@ -167,25 +201,34 @@ impl Store {
     }
 
     pub(crate) async fn put_hashed(&self, blob: &BlobRef, content: Bytes) -> Result<(), StoreError> {
+        self.permit(&blob.folder).await?;
         self.engine.ports.blobs.put(&self.workspace, blob, content).await
     }
 
     /// Content that does not match its hash counts as missing.
-    pub(crate) async fn find_blob(&self, blob: &BlobRef) -> Result<Option<Bytes>, StoreError> {
+    pub async fn find_blob(&self, blob: &BlobRef) -> Result<Option<Bytes>, StoreError> {
+        self.permit(&blob.folder).await?;
         let content = self.engine.ports.blobs.get(&self.workspace, blob).await?;
         Ok(content.filter(|content| Digest::of(content) == blob.sha256))
     }
 
     pub async fn blob(&self, blob: &BlobRef) -> Result<Bytes, StoreError> {
-        let missing = || StoreError::Unreadable(format!("the blob {} is missing or damaged", blob.sha256));
+        let missing = || StoreError::Unreadable(format!("the blob {} was deleted or is damaged", blob.sha256));
         self.find_blob(blob).await?.ok_or_else(missing)
     }
 
+    pub(crate) async fn delete_blobs(&self, folder: &str) -> Result<(), StoreError> {
+        self.permit(folder).await?;
+        self.engine.ports.blobs.delete_folder(&self.workspace, folder).await
+    }
+
     pub(crate) async fn sign_upload(&self, blob: &BlobRef) -> Result<Option<SignedUpload>, StoreError> {
+        self.permit(&blob.folder).await?;
         self.engine.ports.blobs.sign_upload(&self.workspace, blob, SIGNED_FOR).await
     }
 
     pub async fn sign_download(&self, blob: &BlobRef) -> Result<Option<String>, StoreError> {
+        self.permit(&blob.folder).await?;
         self.engine.ports.blobs.sign_download(&self.workspace, blob, SIGNED_FOR).await
     }
 
@@ -222,8 +265,7 @@ impl Rounds {
             ..=3 => {}
             4..=80 => {
                 let pause = self.store.entropy().jitter(Duration::from_millis(1 << (self.lost - 2).min(8)));
-                // Not the injected clock: a rival is at work in real time.
-                tokio::time::sleep(pause).await;
+                self.store.clock().sleep(pause).await;
             }
             _ => return Err(StoreError::Unavailable("too many writers compete for one record".into())),
         }

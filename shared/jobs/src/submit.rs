@@ -4,14 +4,16 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use vouch_core::{Digest, DocumentId, JobId, JobState, Message, TraceParent, limits, ports::Key};
+use vouch_core::{Digest, DocumentId, JobId, JobState, Policy, TraceParent, limits, ports::Key};
 
 use crate::{
     ServiceError,
+    change::Change,
     documents::{self, Pinned},
-    job::{self, Change, Job, Priority, Spec, Usage},
+    job::{self, Job, Priority, Spec, Usage},
     listing::List,
-    store::{INLINE_LIST_BYTES, Store, decode, insert, to_json},
+    quotas, scope, settings,
+    store::{INLINE_LIST_BYTES, Payload, Store, decode, insert, to_json},
 };
 
 pub(crate) const JOBS: List = List { name: "jobs", descending: true };
@@ -19,7 +21,6 @@ pub(crate) const JOBS: List = List { name: "jobs", descending: true };
 const LARGEST_INTERACTIVE: usize = 100;
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
 pub struct Submission {
     #[schema(example = "invoice_catalog_reconciliation")]
     pub analysis_type: String,
@@ -29,6 +30,9 @@ pub struct Submission {
     pub document_versions: BTreeMap<DocumentId, u32>,
     /// By default, interactive up to 100 invoices and batch above.
     pub priority: Option<Priority>,
+    /// By default, the workspace's.
+    pub webhook_url: Option<String>,
+    pub policy: Option<Policy>,
     /// Return the job that an equal request with `resume` started, if that job is still open.
     #[serde(default)]
     pub resume: bool,
@@ -61,7 +65,10 @@ impl Idempotency {
     async fn earlier_job(&self, store: &Store) -> Result<Option<Job>, ServiceError> {
         match store.record::<Receipt>(self.key()).await? {
             None => Ok(None),
-            Some(receipt) if receipt.request == self.request => job::load(store, &receipt.job_id).await.map(Some),
+            Some(receipt) if receipt.request == self.request => {
+                let deleted = || ServiceError::Conflict("the job of this Idempotency-Key has been deleted".into());
+                job::find(store, &receipt.job_id).await?.ok_or_else(deleted).map(Some)
+            }
             Some(_) => Err(ServiceError::Invalid("this Idempotency-Key was used with a different request".into())),
         }
     }
@@ -90,6 +97,8 @@ impl Submission {
 }
 
 pub async fn submit(store: &Store, submission: &Submission, origin: &Origin) -> Result<Job, ServiceError> {
+    settings::check_url(store, "webhook_url", submission.webhook_url.as_deref())?;
+    submission.policy.iter().try_for_each(|policy| settings::check_policy(store, policy))?;
     let mut rounds = store.rounds();
     loop {
         if let Some(idempotency) = &origin.idempotency
@@ -105,46 +114,81 @@ pub async fn submit(store: &Store, submission: &Submission, origin: &Origin) -> 
 }
 
 async fn try_submit(store: &Store, submission: &Submission, origin: &Origin) -> Result<Option<Job>, ServiceError> {
-    let (analysis, definition) = store.engine.analysis(&submission.analysis_type)?;
+    store.engine.analysis(&submission.analysis_type)?;
     let documents = submission.pin(store).await?;
-    let size = analysis.admit(&documents)?;
-    let by_size = if size <= LARGEST_INTERACTIVE { Priority::Interactive } else { Priority::Batch };
-    let now = store.now();
-    let job = Job {
-        job_id: JobId::new(now, store.entropy()),
-        analysis_type: submission.analysis_type.clone(),
-        state: JobState::Queued,
-        attempt: 1,
-        priority: submission.priority.unwrap_or(by_size),
-        traceparent: origin.traceparent.clone().unwrap_or_else(|| TraceParent::new(store.entropy())),
-        created_at: now,
-        updated_at: now,
-        last_event: 0,
-        usage: Usage { documents: documents.len(), document_bytes: documents.iter().map(|pinned| pinned.bytes).sum() },
-        failure: None,
-    };
-
-    let mut writes = Vec::new();
+    let mut resumable = None;
     if submission.resume {
         let key = Key::new(format!("resume#{}", Digest::of_json(&(submission, &documents))), "job");
         let last = store.item(key.clone()).await?;
         if let Some(last) = &last
-            && let Some(open) = store.record::<Job>(job::control_key(&decode(last)?)).await?
+            && let Some(open) = job::find(store, &decode(last)?).await?
             && open.state.is_open()
         {
             let Some(idempotency) = &origin.idempotency else { return Ok(Some(open)) };
             return Ok(store.commit(vec![idempotency.receipt(&open)]).await?.then_some(open));
         }
-        writes.push(store.replace(key, last.as_ref(), &job.job_id));
+        resumable = Some((key, last));
     }
-    let spec = Spec { documents: store.keep(&job::folder(&job.job_id), to_json(&documents), INLINE_LIST_BYTES).await? };
-    writes.extend(origin.idempotency.as_ref().map(|idempotency| idempotency.receipt(&job)));
-    writes.extend([
-        insert(job::key(&job.job_id, "spec"), &spec),
-        insert(JOBS.key(job.job_id.as_str()), &job.job_id),
-        job.send(store, Message::Start { analysis_type: job.analysis_type.clone(), definition: definition.clone() }),
-    ]);
-    let mut change = Change::create(store, job, &format!("submitted by {}", origin.name));
-    change.writes.extend(writes);
+    let mut change = match draft(store, submission, &documents, origin.traceparent.clone(), &origin.name).await {
+        // A racing twin of this request may be what filled the quota.
+        Err(refusal @ ServiceError::Overloaded { .. }) if let Some(idempotency) = &origin.idempotency => {
+            return idempotency.earlier_job(store).await?.map(Some).ok_or(refusal);
+        }
+        drafted => drafted?,
+    };
+    change.writes.extend(resumable.map(|(key, last)| store.replace(key, last.as_ref(), &change.job.job_id)));
+    change.writes.extend(origin.idempotency.as_ref().map(|idempotency| idempotency.receipt(&change.job)));
     Ok(change.commit().await?)
+}
+
+/// The creation of a job that is within the quotas.
+pub(crate) async fn draft<'a>(
+    store: &'a Store,
+    submission: &Submission,
+    documents: &[Pinned],
+    traceparent: Option<TraceParent>,
+    by: &str,
+) -> Result<Change<'a>, ServiceError> {
+    let size = store.engine.analysis(&submission.analysis_type)?.0.admit(documents)?;
+    let settings = settings::load(store).await?;
+    quotas::check_size(&settings.quotas, size)?;
+    let by_size = if size <= LARGEST_INTERACTIVE { Priority::Interactive } else { Priority::Batch };
+    let (now, policy) = (store.now(), submission.policy.clone().unwrap_or_default().or(settings.policy));
+    let document_bytes = documents.iter().map(|pinned| pinned.bytes).sum();
+    let mut job = Job {
+        job_id: JobId::new(now, store.entropy()),
+        analysis_type: submission.analysis_type.clone(),
+        state: JobState::Queued,
+        attempt: 1,
+        priority: submission.priority.unwrap_or(by_size),
+        traceparent: traceparent.unwrap_or_else(|| TraceParent::new(store.entropy())),
+        created_at: now,
+        updated_at: now,
+        last_event: 0,
+        usage: Usage { documents: documents.len(), document_bytes, cost_usd: quotas::cost_usd(size) },
+        failure: None,
+        runs_until: now + policy.max_running(),
+        policy,
+        webhook_url: submission.webhook_url.clone().or(settings.webhook_url),
+        scope: Payload::Inline(to_json(&"")),
+        alarm: None,
+        quota_shard: 0,
+        has_had_review: false,
+        is_replay: false,
+        is_deleted: false,
+    };
+    // Before any blob is written, so that a refusal leaves nothing behind.
+    let mut writes = quotas::admit(store, &settings.quotas, &mut job).await?;
+    let folder = job::folder(&job.job_id);
+    let keep = |json| store.keep(&folder, json, INLINE_LIST_BYTES);
+    let (manifest, scope) = futures::try_join!(keep(to_json(&documents)), keep(scope::of_documents(documents)))?;
+    job.scope = scope;
+    writes.extend([
+        insert(job::key(&job.job_id, "spec"), &Spec { documents: manifest }),
+        insert(JOBS.key(job.job_id.as_str()), &job.job_id),
+        job.start(store)?,
+    ]);
+    let mut change = Change::create(store, &job, &format!("submitted by {by}"));
+    change.writes = writes;
+    Ok(change)
 }

@@ -1,6 +1,6 @@
 //! The entry point of every Task state: an analysis's steps, and the two that all definitions share.
 
-use std::{panic::AssertUnwindSafe, sync::Arc};
+use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use futures::FutureExt;
@@ -9,14 +9,18 @@ use serde_json::{Value, json};
 use vouch_core::{JobRef, JobState, StepError, Trigger, ports::Tasks};
 
 use crate::{
-    Engine,
-    job::{self, Change, Failure},
+    Engine, ending,
+    job::{self, Failure},
     step::Step,
+    store::Store,
     waits,
 };
 
 /// Keeps a failed job's record, its event and the state payload small.
 const LONGEST_MESSAGE: usize = 1_500;
+
+/// How soon a running step learns that it should stop.
+const STOP_CHECK: Duration = Duration::from_millis(500);
 
 #[derive(Deserialize)]
 struct StepCall {
@@ -69,8 +73,12 @@ impl JobTasks {
     async fn step(&self, name: &str, call: StepCall) -> Result<Value, StepError> {
         let (analysis, spec) = self.0.step(name).ok_or_else(|| StepError::permanent("there is no such step"))?;
         let store = self.0.store(call.job.workspace.clone());
-        let mut step = Step::open(store, call.job, spec, call.chunk, call.retries).await?;
-        let outcome = AssertUnwindSafe(analysis.run(&mut step)).catch_unwind().await;
+        let mut step = Step::open(store.clone(), call.job.clone(), spec, call.chunk, call.retries).await?;
+        let outcome = tokio::select! {
+            biased;
+            outcome = AssertUnwindSafe(analysis.run(&mut step)).catch_unwind() => outcome,
+            () = stopped(&store, &call.job) => return Err(StepError::Stopped),
+        };
         let outcome = outcome.unwrap_or_else(|_| Err(StepError::permanent("an internal error stopped the step")));
         if let Err(StepError::Transient(cause)) = &outcome {
             let (job_id, trace_id) = (&step.job.job_id, step.job.traceparent.trace_id());
@@ -78,26 +86,36 @@ impl JobTasks {
             // The store may be what failed. The retry happens either way.
             let _ = step.advance(JobState::Running, Trigger::Retry, &shorten(format!("{name}: {cause}"))).await;
         }
-        outcome
+        outcome.map_err(|error| match error {
+            StepError::Transient(cause) => StepError::Transient(format!("{cause}, on try {}", call.retries + 1)),
+            other => other,
+        })
     }
 
     /// Records why an execution did not reach its end, unless the job has moved on without it.
     async fn close(&self, CloseCall { job: run, error }: CloseCall) -> Result<(), StepError> {
-        let store = self.0.store(run.workspace);
+        let store = self.0.store(run.workspace.clone());
         let mut rounds = store.rounds();
         loop {
-            let job = job::load(&store, &run.job_id).await?;
-            if job.attempt != run.attempt || !job.state.is_open() {
+            let Some(job) = job::of_attempt(&store, &run).await?.filter(|job| !job.state.has_ended()) else {
                 return Ok(());
-            }
-            let failure = error.failure(&self.0);
-            let mut change =
-                Change::of(&store, &job).apply(Trigger::Fail, &failure.message).map_err(StepError::permanent)?;
-            change.job.failure = Some(failure);
-            if change.commit().await?.is_some() {
+            };
+            if ending::close(&store, &job, error.failure(&self.0)).await?.commit().await?.is_some() {
                 return Ok(());
             }
             rounds.again().await?;
+        }
+    }
+}
+
+/// Ends when the job has been cancelled, or has failed or moved on without this step.
+async fn stopped(store: &Store, run: &JobRef) {
+    loop {
+        store.clock().sleep(STOP_CHECK).await;
+        if let Ok(job) = job::of_attempt(store, run).await
+            && job.is_none_or(|job| !job.state.is_open() && job.state != JobState::Completed)
+        {
+            return;
         }
     }
 }

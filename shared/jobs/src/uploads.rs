@@ -13,12 +13,11 @@ use vouch_core::{
 
 use crate::{
     ServiceError,
-    documents::{blob_of, check_size},
+    documents::{self, check_size},
     store::{SIGNED_FOR, Store, item},
 };
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
 pub struct UploadRequest {
     pub document_id: DocumentId,
     pub sha256: Digest,
@@ -41,7 +40,9 @@ fn ticket_key(ticket: &str) -> Key {
 
 pub async fn address(store: &Store, request: UploadRequest) -> Result<UploadAddress, ServiceError> {
     check_size(request.bytes)?;
-    let blob = blob_of(&request.document_id, request.sha256, request.bytes);
+    let folder =
+        documents::folder(&request.document_id, documents::head(store, &request.document_id).await?.generation);
+    let blob = BlobRef { folder, sha256: request.sha256, bytes: request.bytes };
     let expires_at = store.now() + SIGNED_FOR;
     if let Some(signed) = store.sign_upload(&blob).await? {
         return Ok(UploadAddress { url: signed.url, headers: signed.headers, expires_at });

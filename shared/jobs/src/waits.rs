@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 use vouch_core::{
     JobRef, Message, StepError, StoreError,
-    ports::{Key, Write},
+    ports::{Item, Key, Write},
 };
 
 use crate::{
@@ -12,40 +12,61 @@ use crate::{
     store::{Store, decode},
 };
 
-pub(crate) const REVIEW: &str = "review";
+const REVIEW: &str = "review";
 
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Wait {
-    Open { token: Option<String> },
-    Settled,
+#[derive(Default, Serialize, Deserialize)]
+struct Wait {
+    is_open: bool,
+    /// Kept after the wait is settled, so that the sweeper can repeat a lost wake.
+    token: Option<String>,
 }
 
 fn key(job: &Job, name: &str) -> Key {
     job::key(&job.job_id, format!("wait#{name}"))
 }
 
-pub(crate) async fn open(store: &Store, job: &Job, name: &str) -> Result<Write, StoreError> {
-    let old = store.item(key(job, name)).await?;
-    Ok(store.replace(key(job, name), old.as_ref(), &Wait::Open { token: None }))
+async fn read(store: &Store, job: &Job, name: &str) -> Result<(Option<Item>, Wait), StoreError> {
+    let item = store.item(key(job, name)).await?;
+    let wait = item.as_ref().map(decode).transpose()?.unwrap_or_default();
+    Ok((item, wait))
 }
 
-/// Stores the token, or wakes the execution at once if there is nothing left to wait for.
+impl Wait {
+    fn wake(&self, store: &Store, job: &Job) -> Option<Write> {
+        self.token.clone().filter(|_| !self.is_open).map(|token| job.send(store, Message::Wake { token }))
+    }
+
+    fn replacing(self, store: &Store, job: &Job, name: &str, old: Option<Item>) -> Vec<Write> {
+        [store.replace(key(job, name), old.as_ref(), &self)].into_iter().chain(self.wake(store, job)).collect()
+    }
+}
+
+pub(crate) async fn open(store: &Store, job: &Job) -> Result<Vec<Write>, StoreError> {
+    let (old, _) = read(store, job, REVIEW).await?;
+    Ok(Wait { is_open: true, token: None }.replacing(store, job, REVIEW, old))
+}
+
+/// Ends the job's wait, if it has one, and wakes the execution.
+pub(crate) async fn settle(store: &Store, job: &Job) -> Result<Vec<Write>, StoreError> {
+    Ok(match read(store, job, REVIEW).await? {
+        (old, Wait { is_open: true, token }) => Wait { is_open: false, token }.replacing(store, job, REVIEW, old),
+        _ => Vec::new(),
+    })
+}
+
+pub(crate) async fn repeat_wake(store: &Store, job: &Job) -> Result<Option<Write>, StoreError> {
+    Ok(read(store, job, REVIEW).await?.1.wake(store, job))
+}
+
+/// Stores the token, and wakes the execution at once if there is nothing left to wait for.
 pub(crate) async fn register(store: &Store, run: &JobRef, name: &str, token: String) -> Result<(), StepError> {
     let mut rounds = store.rounds();
     loop {
-        let job = job::load(store, &run.job_id).await?;
-        if job.attempt != run.attempt || !job.state.is_open() {
-            return Err(StepError::Stopped);
-        }
-        let old = store.item(key(&job, name)).await?;
-        let write = match old.as_ref().map(decode).transpose()? {
-            Some(Wait::Open { .. }) => {
-                store.replace(key(&job, name), old.as_ref(), &Wait::Open { token: Some(token.clone()) })
-            }
-            Some(Wait::Settled) | None => job.send(store, Message::Wake { token: token.clone() }),
-        };
-        if store.commit(vec![write, job.fence()]).await? {
+        let job = job::of_attempt(store, run).await?.filter(|job| job.state.is_open()).ok_or(StepError::Stopped)?;
+        let (old, wait) = read(store, &job, name).await?;
+        let mut writes = Wait { token: Some(token.clone()), ..wait }.replacing(store, &job, name, old);
+        writes.push(job.fence());
+        if store.commit(writes).await? {
             return Ok(());
         }
         rounds.again().await?;

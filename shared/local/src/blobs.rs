@@ -22,6 +22,13 @@ impl Blobs for Database {
             .await
     }
 
+    async fn delete_folder(&self, workspace: &Workspace, folder: &str) -> Result<(), StoreError> {
+        // `0` is the character after `/`.
+        let range = [format!("{workspace}/{folder}/"), format!("{workspace}/{folder}0")];
+        let sql = "DELETE FROM blobs WHERE path >= ?1 AND path < ?2";
+        self.writer.write(move |connection| Ok(connection.prepare_cached(sql)?.execute(range).map(drop)?)).await
+    }
+
     async fn get(&self, workspace: &Workspace, blob: &BlobRef) -> Result<Option<Bytes>, StoreError> {
         self.read(|connection| {
             let mut select = connection.prepare_cached("SELECT content FROM blobs WHERE path = ?1")?;

@@ -4,17 +4,17 @@ use std::{
     fs::{self, File},
     io,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, OnceLock},
+    sync::{Arc, Mutex, OnceLock, atomic::AtomicUsize},
     time::Duration,
 };
 
 use rusqlite::Connection;
 use tokio::sync::mpsc;
-use vouch_core::{FORMAT_VERSION, StoreError, clock::Clock};
+use vouch_core::{FORMAT_VERSION, Queue, StoreError, clock::Clock};
 
 use crate::{messages::Delivery, owner::Owner, writer::Writer};
 
-const FILE_NAME: &str = "vouch.sqlite";
+pub(crate) const FILE_NAME: &str = "vouch.sqlite";
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"Vuch");
 
 #[derive(Debug, thiserror::Error)]
@@ -27,10 +27,14 @@ pub enum OpenError {
     Store(#[from] StoreError),
     #[error("cannot watch for other processes: {0}")]
     Watch(#[from] notify::Error),
-    #[error("{FILE_NAME} is not a Vouch store")]
+    #[error("the file is not a Vouch store")]
     Foreign,
     #[error("the store has format {0}, and this release reads up to {FORMAT_VERSION}: upgrade Vouch")]
     Newer(u32),
+    #[error("{} exists already", .0.display())]
+    Exists(PathBuf),
+    #[error("the store is damaged: {0}")]
+    Damaged(String),
 }
 
 /// The table and blob ports. Any number of processes may open one folder.
@@ -42,6 +46,8 @@ pub struct Database {
     pub(crate) clock: Arc<dyn Clock>,
     /// Set once this process delivers messages. Until then they wait in the store.
     pub(crate) dispatcher: Arc<OnceLock<mpsc::UnboundedSender<Delivery>>>,
+    /// By queue, the due messages that wait for a worker of this process.
+    pub(crate) depths: [AtomicUsize; Queue::ALL.len()],
 }
 
 impl Database {
@@ -64,6 +70,7 @@ impl Database {
             owner: Arc::new(Owner::register(&folder.join("owners"))?),
             clock,
             dispatcher: Arc::default(),
+            depths: Default::default(),
         }))
     }
 
@@ -89,18 +96,24 @@ fn connect(file: &Path) -> rusqlite::Result<Connection> {
     Ok(connection)
 }
 
-fn prepare(connection: &Connection) -> Result<(), OpenError> {
-    let is_new = connection.query_row("SELECT count(*) = 0 FROM sqlite_schema", [], |row| row.get(0))?;
+pub(crate) fn check_format(connection: &Connection) -> Result<(), OpenError> {
     let application: i32 = connection.pragma_query_value(None, "application_id", |row| row.get(0))?;
-    let format: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    match (is_new, application) {
-        (false, APPLICATION_ID) if format > FORMAT_VERSION => return Err(OpenError::Newer(format)),
-        (true, _) | (false, APPLICATION_ID) => {}
-        (false, _) => return Err(OpenError::Foreign),
+    match connection.pragma_query_value(None, "user_version", |row| row.get(0))? {
+        _ if application != APPLICATION_ID => Err(OpenError::Foreign),
+        format if format > FORMAT_VERSION => Err(OpenError::Newer(format)),
+        _ => Ok(()),
+    }
+}
+
+fn prepare(connection: &Connection) -> Result<(), OpenError> {
+    let is_new: bool = connection.query_row("SELECT count(*) = 0 FROM sqlite_schema", [], |row| row.get(0))?;
+    if !is_new {
+        check_format(connection)?;
     }
     connection.execute_batch(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY;
-         PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432; PRAGMA cache_size = -8000;",
+         PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432; PRAGMA cache_size = -8000;
+         PRAGMA secure_delete = ON;",
     )?;
     if is_new {
         connection.execute_batch(&format!(
@@ -111,7 +124,7 @@ fn prepare(connection: &Connection) -> Result<(), OpenError> {
     Ok(())
 }
 
-fn create_private_folder(folder: &Path) -> io::Result<()> {
+pub fn create_private_folder(folder: &Path) -> io::Result<()> {
     let mut builder = fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);

@@ -3,17 +3,20 @@
 use std::{
     collections::{BTreeMap, HashMap, VecDeque},
     panic::AssertUnwindSafe,
-    sync::Arc,
-    time::Duration,
+    sync::{Arc, atomic::Ordering},
 };
 
+use async_trait::async_trait;
 use futures::FutureExt;
 use jiff::Timestamp;
 use tokio::{
     sync::{mpsc, oneshot},
     task::JoinSet,
 };
-use vouch_core::{Queue, StoreError, Workspace, ports::Consumer};
+use vouch_core::{
+    Queue, StoreError, Workspace,
+    ports::{Backlog, Consumer, Receipt},
+};
 
 use crate::{Database, messages::Delivery};
 
@@ -21,43 +24,62 @@ pub(crate) fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
-fn workers(queue: Queue) -> usize {
+/// In all, and for one workspace.
+fn workers(queue: Queue) -> (usize, usize) {
     match queue {
         // Small jobs mostly wait for a sync, and the more there are, the more share one.
-        Queue::Interactive => 64,
-        Queue::Batch => cores(),
+        Queue::Interactive => (96, 64),
+        // One job can use every core. A worker that is left over lets another workspace begin at once.
+        Queue::Batch => (cores().div_ceil(2) + 1, cores().div_ceil(2)),
+        Queue::Notifications | Queue::Redrive => (64, 8),
     }
 }
 
-fn backoff(receives: u32) -> Duration {
-    Duration::from_millis(25 << receives.min(11))
+#[derive(Default)]
+struct Line {
+    busy: usize,
+    waiting: VecDeque<Delivery>,
 }
 
 #[derive(Default)]
 struct Pool {
     busy: usize,
+    depth: usize,
+    /// The workspaces that have messages waiting.
     turns: VecDeque<Workspace>,
-    waiting: HashMap<Workspace, VecDeque<Delivery>>,
+    lines: HashMap<Workspace, Line>,
 }
 
 impl Pool {
     fn push(&mut self, delivery: Delivery) {
         let workspace = &delivery.envelope.job.workspace;
-        let line = self.waiting.entry(workspace.clone()).or_default();
-        if line.is_empty() {
+        let line = self.lines.entry(workspace.clone()).or_default();
+        if line.waiting.is_empty() {
             self.turns.push_back(workspace.clone());
         }
-        line.push_back(delivery);
+        line.waiting.push_back(delivery);
+        self.depth += 1;
     }
 
-    fn pop(&mut self) -> Option<Delivery> {
-        let workspace = self.turns.pop_front()?;
-        let line = self.waiting.get_mut(&workspace)?;
-        let delivery = line.pop_front();
-        if !line.is_empty() {
+    /// Takes a worker for the next workspace that has not used up its share.
+    fn start(&mut self, (workers, share): (usize, usize)) -> Option<Delivery> {
+        if self.busy == workers {
+            return None;
+        }
+        let workspace =
+            self.turns.remove(self.turns.iter().position(|workspace| self.lines[workspace].busy < share)?)?;
+        let line = self.lines.get_mut(&workspace)?;
+        let delivery = line.waiting.pop_front();
+        (line.busy, self.busy, self.depth) = (line.busy + 1, self.busy + 1, self.depth - 1);
+        if !line.waiting.is_empty() {
             self.turns.push_back(workspace);
         }
         delivery
+    }
+
+    fn finish(&mut self, workspace: Workspace) {
+        self.busy -= 1;
+        self.lines.entry(workspace).and_modify(|line| line.busy -= 1);
     }
 }
 
@@ -66,8 +88,8 @@ pub(crate) struct Dispatcher {
     consumer: Arc<dyn Consumer>,
     pools: HashMap<Queue, Pool>,
     later: BTreeMap<(Timestamp, i64), Delivery>,
-    /// Each ends with its queue, and with the delivery if that must be repeated.
-    running: JoinSet<(Queue, Option<Delivery>)>,
+    /// Each ends with its queue and workspace, and with the delivery if that must be repeated.
+    running: JoinSet<(Queue, Workspace, Option<Delivery>)>,
 }
 
 impl Dispatcher {
@@ -87,8 +109,8 @@ impl Dispatcher {
             let next_due = self.later.keys().next().map(|(due_at, _)| *due_at);
             tokio::select! {
                 biased;
-                Some(Ok((queue, again))) = self.running.join_next() => {
-                    self.pools.entry(queue).or_default().busy -= 1;
+                Some(Ok((queue, workspace, again))) = self.running.join_next() => {
+                    self.pools.entry(queue).or_default().finish(workspace);
                     self.later.extend(again.map(|delivery| ((delivery.due_at, delivery.id), delivery)));
                 }
                 Some(delivery) = arrivals.recv() => drop(self.later.insert((delivery.due_at, delivery.id), delivery)),
@@ -105,27 +127,39 @@ impl Dispatcher {
             self.pools.entry(delivery.envelope.queue).or_default().push(delivery);
         }
         for (&queue, pool) in &mut self.pools {
-            while pool.busy < workers(queue)
-                && let Some(delivery) = pool.pop()
-            {
-                pool.busy += 1;
+            while let Some(delivery) = pool.start(workers(queue)) {
                 let (database, consumer) = (self.database.clone(), self.consumer.clone());
-                self.running.spawn(async move { (queue, deliver(&database, &*consumer, delivery).await) });
+                let workspace = delivery.envelope.job.workspace.clone();
+                self.running.spawn(async move { (queue, workspace, deliver(&database, &*consumer, delivery).await) });
             }
+            self.database.depths[queue as usize].store(pool.depth, Ordering::Relaxed);
         }
     }
 }
 
+#[async_trait]
+impl Backlog for Database {
+    async fn depth(&self, queue: Queue) -> Result<usize, StoreError> {
+        Ok(self.depths[queue as usize].load(Ordering::Relaxed))
+    }
+}
+
 async fn deliver(database: &Database, consumer: &dyn Consumer, mut delivery: Delivery) -> Option<Delivery> {
+    delivery.receives += 1;
+    let (queue, receipt) =
+        (delivery.envelope.queue, Receipt { message_id: delivery.id.to_string(), receives: delivery.receives });
     let handled = async {
-        let consumed = AssertUnwindSafe(consumer.consume(&delivery.envelope)).catch_unwind().await;
-        consumed.unwrap_or_else(|_| Err(StoreError::Unavailable("the consumer panicked".into())))?;
+        let consumed = AssertUnwindSafe(consumer.consume(&delivery.envelope, &receipt)).catch_unwind().await;
+        let consumed = consumed.unwrap_or_else(|_| Err(StoreError::Unavailable("the consumer panicked".into())));
+        // A webhook has been listed as undelivered by then. A job's message is its execution, and is never given up.
+        if queue != Queue::Notifications || receipt.receives < queue.max_receives() {
+            consumed?;
+        }
         database.acknowledge(delivery.id).await
     };
     let error = handled.await.err()?;
     tracing::warn!(job_id = %delivery.envelope.job.job_id, %error, "a message will be delivered again");
-    delivery.due_at = database.clock.now() + backoff(delivery.receives);
-    delivery.receives += 1;
+    delivery.due_at = database.clock.now() + queue.backoff(delivery.receives);
     // If the store is down, the next owner merely tries sooner.
     let _ = database.postpone(&delivery).await;
     Some(delivery)

@@ -1,8 +1,10 @@
 //! The embedded runtime: every port on one SQLite file, and a runner for the state machine definitions.
 
+mod backup;
 mod blobs;
 mod database;
 mod dispatcher;
+mod drop_folder;
 mod messages;
 mod owner;
 mod runtime;
@@ -10,5 +12,7 @@ mod table;
 pub mod workflow;
 mod writer;
 
-pub use database::{Database, OpenError};
+pub use backup::{back_up, restore};
+pub use database::{Database, OpenError, create_private_folder};
+pub use drop_folder::LocalDropFolder;
 pub use runtime::{Reach, Runtime};

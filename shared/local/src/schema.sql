@@ -25,6 +25,7 @@ CREATE TABLE messages (
     receives INTEGER NOT NULL,
     envelope TEXT NOT NULL
 ) STRICT;
+CREATE INDEX messages_by_job ON messages (job_id);
 
 -- Only an execution that has had to retry or wait has a row. `owner` is null while it waits.
 CREATE TABLE executions (

@@ -69,19 +69,17 @@ impl Table for Database {
         check_transaction(&writes)?;
         let (workspace, owner, now) = (workspace.clone(), self.owner.clone(), self.clock.now());
         let work = move |connection: &Connection| {
-            let items = Items { connection, workspace: workspace.as_str(), now: now.as_second() };
-            let mut published = Vec::new();
+            let (system, mut published) = (Workspace::system(), Vec::new());
             for (index, write) in writes.into_iter().enumerate() {
+                let items = |workspace| Items { connection, workspace, now: now.as_second() };
                 let held = match write {
-                    Write::Put(item, condition) => items.holds(&item.key, &condition)? && items.put(&item)?,
-                    Write::Check(key, condition) => items.holds(&key, &condition)?,
-                    Write::Delete(key, None) => items.delete(&key)?,
-                    Write::Delete(key, Some(tag)) => items.holds(&key, &Condition::Tag(tag))? && items.delete(&key)?,
-                    Write::Add { key, amount, at_most } => items.add(key, amount, at_most)?,
                     Write::Publish(envelope) => {
-                        published.push(messages::insert(connection, &owner, envelope, now)?);
+                        let due_at = envelope.not_before.unwrap_or(now);
+                        published.push(messages::insert(connection, &owner, envelope, due_at)?);
                         true
                     }
+                    Write::System(write) => items(system.as_str()).apply(*write)?,
+                    write => items(workspace.as_str()).apply(write)?,
                 };
                 if !held {
                     return Err(Abort::Alone(StoreError::ConditionFailed { index }));
@@ -122,15 +120,29 @@ struct Items<'a> {
 }
 
 impl Items<'_> {
+    fn apply(&self, write: Write) -> rusqlite::Result<bool> {
+        Ok(match write {
+            Write::Put(item, condition) => self.holds(&item.key, &condition)? && self.put(&item)?,
+            Write::Check(key, condition) => self.holds(&key, &condition)?,
+            Write::Delete(key, tag) => {
+                self.holds(&key, &tag.map_or(Condition::Any, Condition::Tag))? && self.delete(&key)?
+            }
+            Write::Add { key, amount, at_most } => self.add(key, amount, at_most)?,
+            Write::Publish(_) | Write::System(_) => false,
+        })
+    }
+
     fn holds(&self, key: &Key, condition: &Condition) -> rusqlite::Result<bool> {
+        let wanted = match condition {
+            Condition::Any => return Ok(true),
+            Condition::Absent => None,
+            Condition::Tag(tag) => Some(tag),
+        };
         let mut select = self.connection.prepare_cached(select_live!("tag", "sort = ?4"))?;
         let tag: Option<String> = select
             .query_row(params![self.workspace, key.partition, self.now, key.sort], |row| row.get(0))
             .optional()?;
-        Ok(match condition {
-            Condition::Absent => tag.is_none(),
-            Condition::Tag(wanted) => tag.as_ref() == Some(wanted),
-        })
+        Ok(tag.as_ref() == wanted)
     }
 
     fn put(&self, item: &Item) -> rusqlite::Result<bool> {

@@ -28,3 +28,16 @@ pub async fn blobs_stay_in_their_workspace(blobs: &dyn Blobs) {
     assert_eq!(blobs.get(&new_workspace(), &secret).await.unwrap(), None);
     assert_eq!(blobs.get(&workspace, &blob("jobs/two", b"secret")).await.unwrap(), None);
 }
+
+pub async fn a_folder_is_deleted_alone(blobs: &dyn Blobs) {
+    let (workspace, other) = (new_workspace(), new_workspace());
+    let places =
+        [(&workspace, blob("jobs/1", b"x")), (&workspace, blob("jobs/10", b"x")), (&other, blob("jobs/1", b"x"))];
+    for (workspace, blob) in &places {
+        blobs.put(workspace, blob, Bytes::from_static(b"x")).await.unwrap();
+    }
+    blobs.delete_folder(&workspace, "jobs/1").await.unwrap();
+    for ((workspace, blob), stays) in places.iter().zip([false, true, true]) {
+        assert_eq!(blobs.get(workspace, blob).await.unwrap().is_some(), stays);
+    }
+}

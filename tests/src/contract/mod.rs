@@ -2,6 +2,7 @@
 
 pub mod blobs;
 pub mod table;
+pub mod workflow;
 
 use vouch_core::{
     JobId, JobRef, TraceParent, Workspace,
@@ -24,8 +25,10 @@ macro_rules! storage_contract {
         $crate::storage_contract!(@each table, $table:
             conditions_guard_every_write, a_transaction_is_all_or_nothing, one_of_many_racing_writers_wins,
             counters_add_atomically_up_to_a_ceiling, reads_keep_the_order_of_many_keys, queries_page_in_byte_order,
-            expired_items_count_as_absent, workspaces_do_not_meet, aws_limits_are_enforced);
-        $crate::storage_contract!(@each blobs, $blobs: blobs_come_back_whole, blobs_stay_in_their_workspace);
+            expired_items_count_as_absent, workspaces_do_not_meet, aws_limits_are_enforced,
+            a_system_write_commits_with_the_rest);
+        $crate::storage_contract!(@each blobs, $blobs: blobs_come_back_whole, blobs_stay_in_their_workspace,
+            a_folder_is_deleted_alone);
     };
     (@each $port:ident, $open:path: $($check:ident),+) => {$(
         #[tokio::test(flavor = "multi_thread")]

@@ -157,3 +157,16 @@ pub async fn aws_limits_are_enforced(table: &dyn Table) {
         assert!(matches!(table.transact(&new_workspace(), writes).await, Err(StoreError::Refused(_))));
     }
 }
+
+pub async fn a_system_write_commits_with_the_rest(table: &dyn Table) {
+    let (workspace, system) = (new_workspace(), vouch_core::Workspace::system());
+    let entry = item(workspace.as_str(), "");
+    let in_system = || Write::System(Box::new(Write::Put(entry.clone(), Condition::Any)));
+    let stored = async || table.get(&system, std::slice::from_ref(&entry.key)).await.unwrap().pop().flatten();
+    table.transact(&workspace, vec![in_system(), put("a", "", tag("none"))]).await.unwrap_err();
+    assert_eq!(stored().await, None);
+    for name in ["a", "b"] {
+        table.transact(&workspace, vec![in_system(), put(name, "", Absent)]).await.unwrap();
+    }
+    assert_eq!(stored().await, Some(entry.clone()));
+}

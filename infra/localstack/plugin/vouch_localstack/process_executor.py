@@ -20,7 +20,7 @@ class ProcessExecutor(RuntimeExecutor):
 
     def start(self, env_vars: dict[str, object]) -> None:
         self.environment = {name: str(value) for name, value in env_vars.items()}
-        self.log = tempfile.TemporaryFile("a+b")
+        self.log = tempfile.TemporaryFile("a+b")  # noqa: SIM115 (it lives as long as the executor)
         self.log_position = 0
         self.spawn()
 

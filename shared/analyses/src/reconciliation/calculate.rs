@@ -1,30 +1,50 @@
-//! Step 6: claims the invoice numbers, adds up the findings, and asks for review if a reading is in doubt.
+//! Step 6: claims the invoice numbers, adds up the findings, and asks for review where that is needed.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    sync::Arc,
+};
 
 use futures::{StreamExt, TryStreamExt, stream};
+use serde::{Deserialize, Serialize};
 use vouch_core::{JobState, StepError};
-use vouch_invoices::{Checked, Fingerprint, RULES_VERSION, ReadingStatus, conclude};
+use vouch_invoices::{Checked, Fingerprint, Outcome, RULES_VERSION, conclude};
 use vouch_jobs::{
     checkpoint::Checkpoint,
     claims::Claims,
+    review::OpenDocument,
     step::{Input, Output, Step},
     store::{Payload, to_json},
 };
 
 use super::{
-    LOAD, TERMS, TRANSFERS, VALIDATE,
+    LOAD, RULES, TERMS, TRANSFERS, VALIDATE,
     prices::{LoadedTerms, Prices},
-    report,
+    report, review,
 };
 use crate::compute::compute;
+
+/// The step's output. Each reader takes only the part that it needs.
+#[derive(Serialize)]
+struct Calculated<'a> {
+    outcome: &'a Outcome,
+    #[serde(flatten)]
+    standing: &'a Standing,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Standing {
+    open: Vec<OpenDocument>,
+    /// The keys that the job holds.
+    claimed: BTreeSet<String>,
+}
 
 pub(super) async fn run(step: &mut Step, prices: &Prices) -> Result<(), StepError> {
     let [load, terms] = step.earlier([LOAD, TERMS]).await?;
     let chunks = step.all_chunks(VALIDATE).await?;
     let outputs: Vec<_> = chunks.iter().chain([&terms]).map(|checkpoint| checkpoint.output.digest()).collect();
     // With the attempt in the input, a redrive takes the claims that the failure released.
-    let input = Input::new(&[("rules", RULES_VERSION)], &(outputs, step.job.attempt));
+    let input = Input::new(&[(RULES, RULES_VERSION)], &(outputs, step.job.attempt));
 
     let parses: Vec<_> = chunks.iter().map(|chunk| step.store.parse::<Vec<Checked>>(&chunk.output)).collect();
     let checked: Arc<Vec<Checked>> = Arc::new(stream::iter(parses).buffered(TRANSFERS).try_concat().await?);
@@ -36,16 +56,18 @@ pub(super) async fn run(step: &mut Step, prices: &Prices) -> Result<(), StepErro
         }
     };
 
-    let in_doubt =
-        |invoice: &&Checked| matches!(invoice.status, ReadingStatus::NeedsReview | ReadingStatus::Unreadable);
-    let open = checked.iter().filter(in_doubt).count();
-    if open == 0 {
+    let Standing { open, .. } = step.store.parse(&checkpoint.output).await?;
+    if open.is_empty() && step.job.state != JobState::WaitingForReview {
         return Ok(());
     }
-    if step.job.state != JobState::WaitingForReview {
+    // A decision that came after the invoices were read needs no new review, only another pass.
+    let decided: BTreeSet<String> =
+        step.decisions().await?.iter().map(|one| one.decision.document_id.to_string()).collect();
+    let is_behind = open.iter().any(|document| decided.contains(&document.document_id));
+    if step.job.state != JobState::WaitingForReview && !is_behind {
         let provisional = report::provisional(step, &checkpoint).await?;
-        step.request_review(&format!("{open} of {} invoices could not be verified", checked.len()), provisional)
-            .await?;
+        let usable = checked.iter().filter(|invoice| !invoice.status.is_left_out()).count();
+        step.request_review(&open, usable > open.len(), provisional).await?;
     }
     Err(StepError::Pending)
 }
@@ -58,23 +80,34 @@ async fn claim_and_conclude(
     sources: &[Payload],
 ) -> Result<Checkpoint, StepError> {
     let fingerprints = checked.iter().filter_map(|invoice| invoice.fingerprint.as_ref());
-    let keys: BTreeSet<String> = fingerprints.flat_map(Fingerprint::claim_keys).collect();
+    let mut keys: BTreeSet<String> = fingerprints.flat_map(Fingerprint::claim_keys).collect();
+    let recorded: Option<HashMap<String, Vec<Fingerprint>>> = step.recorded().await?;
     let mut rounds = step.store.rounds();
     loop {
+        // Reading the keys of an earlier pass lets go of those that a rejected or corrected invoice had.
+        if let Some(previous) = step.previous() {
+            keys.extend(step.store.parse::<Standing>(&previous.output).await?.claimed);
+        }
         let claims = Claims::<Fingerprint>::read(step, &keys).await?;
-        let (loaded, checked, held) = (loaded.clone(), checked.clone(), claims.earlier_holders());
-        let (outcome, wanted) = compute(checked.len() * 1024, move || {
+        let held = recorded.clone().unwrap_or_else(|| claims.earlier_holders());
+        let seen: BTreeMap<_, _> = held.iter().filter(|(_, holders)| !holders.is_empty()).collect();
+        let observed = (!seen.is_empty()).then(|| to_json(&seen));
+
+        let (loaded, checked, policy) = (loaded.clone(), checked.clone(), step.job.policy.clone());
+        let (json, wanted) = compute(checked.len() * 1024, move || {
             let (outcome, holders) = conclude(&loaded.terms, &checked, &held);
-            (to_json(&outcome), holders.into_iter().map(|holder| (holder.claim_keys(), holder)).collect::<Vec<_>>())
+            let wanted: Vec<_> = holders.into_iter().map(|holder| (holder.claim_keys(), holder)).collect();
+            let claimed = wanted.iter().flat_map(|(keys, _)| keys).cloned().collect();
+            let standing = Standing { open: review::open_documents(&policy, &outcome, &checked), claimed };
+            (to_json(&Calculated { outcome: &outcome, standing: &standing }), wanted)
         })
         .await;
         let mut effects = claims.take(step, &wanted);
         if !wanted.is_empty() {
             effects.descriptions.push(format!("claimed invoice numbers: {}", wanted.len()));
         }
-        if let Some(checkpoint) =
-            step.try_commit(input, Output { effects, ..Output::new(outcome, sources.to_vec()) }).await?
-        {
+        let output = Output { effects, observed, ..Output::new(json, sources.to_vec()) };
+        if let Some(checkpoint) = step.try_commit(input, output).await? {
             return Ok(checkpoint);
         }
         rounds.again().await?;

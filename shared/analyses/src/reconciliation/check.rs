@@ -4,34 +4,43 @@ use vouch_core::StepError;
 use vouch_invoices::{InvoiceMatches, Matcher, RULES_VERSION, Reading, check_invoice};
 use vouch_jobs::{
     step::{Input, Output, Step},
-    store::{from_json, to_json},
+    store::{Payload, Store, from_json, to_json},
 };
 
-use super::{EXTRACT, MATCH, TERMS, prices::Prices};
+use super::{EXTRACT, MATCH, RULES, TERMS, prices::Prices};
 use crate::compute::compute;
 
 pub(super) async fn match_catalog(step: &mut Step, prices: &Prices) -> Result<(), StepError> {
     let [extract, terms] = step.earlier([EXTRACT, TERMS]).await?;
-    let input = Input::new(&[("rules", RULES_VERSION)], &[extract.output.digest(), terms.output.digest()]);
+    let input = Input::new(&[(RULES, RULES_VERSION)], &[extract.output.digest(), terms.output.digest()]);
     if step.finished(&input).await?.is_some() {
         return Ok(());
     }
 
-    let loaded = prices.terms(&step.store, &terms.output).await?;
     let json = step.store.content(&extract.output).await?;
     let readings: Vec<Reading> = compute(json.len(), move || from_json(&json)).await?;
-    let mut matcher = Matcher::new(&loaded.terms, &readings);
+    let matches = find_products(&step.store, prices, &terms.output, &readings).await?;
+    step.commit(&input, Output::new(to_json(&matches), [extract.sources, terms.sources].concat())).await.map(drop)
+}
+
+pub(super) async fn find_products(
+    store: &Store,
+    prices: &Prices,
+    terms: &Payload,
+    readings: &[Reading],
+) -> Result<Vec<InvoiceMatches>, StepError> {
+    let loaded = prices.terms(store, terms).await?;
+    let mut matcher = Matcher::new(&loaded.terms, readings);
     while let Some(wanted) = matcher.next_shard() {
-        let shard = prices.shard(&step.store, &loaded.shards[wanted.catalog][wanted.shard]).await?;
+        let shard = prices.shard(store, &loaded.shards[wanted.catalog][wanted.shard]).await?;
         matcher.search(wanted, &shard).map_err(StepError::permanent)?;
     }
-    let output = Output::new(to_json(&matcher.finish()), [extract.sources, terms.sources].concat());
-    step.commit(&input, output).await.map(drop)
+    Ok(matcher.finish())
 }
 
 pub(super) async fn validate_lines(step: &mut Step, prices: &Prices) -> Result<(), StepError> {
     let [extract, terms, matched] = step.earlier([EXTRACT, TERMS, MATCH]).await?;
-    let input = Input::new(&[("rules", RULES_VERSION)], &[&extract, &terms, &matched].map(|step| step.output.digest()));
+    let input = Input::new(&[(RULES, RULES_VERSION)], &[&extract, &terms, &matched].map(|step| step.output.digest()));
     if step.finished(&input).await?.is_some() {
         return Ok(());
     }

@@ -10,7 +10,7 @@ use vouch_jobs::{
     store::{INLINE_LIST_BYTES, Payload, to_json},
 };
 
-use super::{CATALOG, INVOICE, TRANSFERS, prices::Prices};
+use super::{CATALOG, CATALOG_COMPILER, INVOICE, TRANSFERS, prices::Prices};
 
 const CHUNK_INVOICES: usize = 100;
 const CHUNK_BYTES: usize = 8 * 1024 * 1024;
@@ -29,7 +29,7 @@ pub(super) struct Plan {
 /// Returns the number of chunks.
 pub(super) async fn run(step: &mut Step, prices: &Prices) -> Result<u32, StepError> {
     let manifest = step.submission().await?.documents;
-    let input = Input::new(&[("catalog_compiler", CATALOG_VERSION)], &manifest.digest());
+    let input = Input::new(&[(CATALOG_COMPILER, CATALOG_VERSION)], &manifest.digest());
     if let Some(finished) = step.finished(&input).await? {
         return Ok(finished.chunks.unwrap_or_default());
     }

@@ -6,13 +6,14 @@ mod extract;
 mod load;
 mod prices;
 mod report;
+mod review;
 mod terms;
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
-use vouch_core::{StepError, limits};
+use vouch_core::{JobId, StepError, limits};
 use vouch_invoices::DocumentRef;
-use vouch_jobs::{Analysis, ServiceError, StepSpec, documents::Pinned, step::Step};
+use vouch_jobs::{Analysis, ServiceError, StepSpec, documents::Pinned, review::Decision, step::Step, store::Store};
 
 pub use extract::read_safely;
 pub use report::Report;
@@ -30,6 +31,11 @@ const MATCH: StepSpec = StepSpec { name: "match_catalog", position: 4, per_chunk
 const VALIDATE: StepSpec = StepSpec { name: "validate_line_items", position: 5, per_chunk: true };
 const CALCULATE: StepSpec = StepSpec { name: "calculate_exceptions", position: 6, per_chunk: false };
 const SUMMARY: StepSpec = StepSpec { name: "compose_summary", position: 7, per_chunk: false };
+
+const CATALOG_COMPILER: &str = "catalog_compiler";
+const INVOICE_READER: &str = "invoice_reader";
+const CONTRACT_READER: &str = "contract_reader";
+const RULES: &str = "rules";
 
 /// How many blobs one step moves at a time.
 const TRANSFERS: usize = 16;
@@ -60,6 +66,14 @@ impl Analysis for Reconciliation {
 
     fn document_kinds(&self) -> &'static [&'static str] {
         &[INVOICE, CATALOG, CONTRACT]
+    }
+
+    fn tools(&self) -> &'static [&'static str] {
+        &[CATALOG_COMPILER, INVOICE_READER, CONTRACT_READER, RULES]
+    }
+
+    async fn check_decisions(&self, store: &Store, job: &JobId, decisions: &[Decision]) -> Result<(), ServiceError> {
+        review::check(store, &self.prices, job, decisions).await
     }
 
     fn admit(&self, documents: &[Pinned]) -> Result<usize, ServiceError> {

@@ -72,9 +72,9 @@ impl Prices {
 
     pub async fn compile_catalogs(&self, store: &Store, catalogs: &[Pinned]) -> Result<Vec<BlobRef>, StepError> {
         let compile = |catalog: Pinned, content: Bytes| async move {
-            let folder = catalog.folder();
+            let (folder, bytes) = (catalog.folder(), content.len());
             let work = move || compile_catalog(&cite(&catalog), catalog.supplier.as_deref(), &content);
-            let compiled = compute(usize::MAX, work).await.map_err(StepError::permanent)?;
+            let compiled = compute(bytes, work).await.map_err(StepError::permanent)?;
             let puts: Vec<_> = compiled.shards.into_iter().map(|shard| store.put_blob(&folder, shard.into())).collect();
             let shards = stream::iter(puts).buffered(TRANSFERS).try_collect().await?;
             Ok(to_json(&CatalogIndex { header: compiled.header, shards }))

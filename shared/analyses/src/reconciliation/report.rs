@@ -12,7 +12,7 @@ use vouch_jobs::{
     store::to_json,
 };
 
-use super::{CALCULATE, EXTRACT};
+use super::{CALCULATE, EXTRACT, RULES};
 
 /// The result of a reconciliation.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -30,7 +30,7 @@ pub struct Report {
 
 pub(super) async fn run(step: &mut Step) -> Result<(), StepError> {
     let [calculated] = step.earlier([CALCULATE]).await?;
-    let input = Input::new(&[("rules", RULES_VERSION)], &calculated.output.digest());
+    let input = Input::new(&[(RULES, RULES_VERSION)], &calculated.output.digest());
     if step.finished(&input).await?.is_some() {
         return Ok(());
     }
@@ -45,7 +45,11 @@ pub(super) async fn provisional(step: &Step, calculated: &Checkpoint) -> Result<
 }
 
 async fn outline(step: &Step, calculated: &Checkpoint, is_final: bool) -> Result<Report, StepError> {
-    let outcome: Outcome = step.store.parse(&calculated.output).await?;
+    #[derive(Deserialize)]
+    struct Calculated {
+        outcome: Outcome,
+    }
+    let Calculated { outcome } = step.store.parse(&calculated.output).await?;
     Ok(Report {
         job_id: step.job.job_id.clone(),
         is_final,

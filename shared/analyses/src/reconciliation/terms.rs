@@ -9,14 +9,14 @@ use vouch_jobs::{
 };
 
 use super::{
-    CONTRACT, LOAD,
+    CONTRACT, CONTRACT_READER, LOAD,
     load::Plan,
     prices::{Prices, StoredTerms},
 };
 
 pub(super) async fn run(step: &mut Step, prices: &Prices) -> Result<(), StepError> {
     let [load] = step.earlier([LOAD]).await?;
-    let input = Input::new(&[("contract_reader", READER_VERSION)], &load.output.digest());
+    let input = Input::new(&[(CONTRACT_READER, READER_VERSION)], &load.output.digest());
     if step.finished(&input).await?.is_some() {
         return Ok(());
     }

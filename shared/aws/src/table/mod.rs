@@ -29,14 +29,13 @@ const BATCHES_AT_ONCE: usize = 8;
 
 pub struct DynamoTable {
     pub clients: Arc<Clients>,
-    pub name: String,
     pub clock: Arc<dyn Clock>,
 }
 
 #[async_trait]
 impl Table for DynamoTable {
     async fn get(&self, workspace: &Workspace, keys: &[Key]) -> Result<Vec<Option<Item>>, StoreError> {
-        let clients = self.clients.of(workspace);
+        let clients = self.clients.of(workspace).await?;
         // BatchGetItem refuses a repeated key, and answers in any order.
         let distinct: Vec<&Key> = keys.iter().collect::<HashSet<_>>().into_iter().collect();
         let batches: Vec<_> =
@@ -47,8 +46,8 @@ impl Table for DynamoTable {
     }
 
     async fn query(&self, workspace: &Workspace, query: &Query) -> Result<Vec<Item>, StoreError> {
-        let request = (self.clients.of(workspace).dynamodb.query())
-            .table_name(&self.name)
+        let request = (self.clients.of(workspace).await?.dynamodb.query())
+            .table_name(&self.clients.access.table)
             .consistent_read(true)
             .scan_index_forward(!query.descending)
             .expression_attribute_values(":pk", partition(workspace, &query.partition));
@@ -76,8 +75,8 @@ impl Table for DynamoTable {
 
     async fn transact(&self, workspace: &Workspace, writes: Vec<Write>) -> Result<(), StoreError> {
         check_transaction(&writes)?;
-        let transaction = writes::Transaction::new(&self.name, workspace, self.clock.now());
-        transaction.commit(&self.clients.of(workspace).dynamodb, writes).await
+        let transaction = writes::Transaction::new(&self.clients.access.table, workspace, self.clock.now());
+        transaction.commit(&self.clients.of(workspace).await?.dynamodb, writes).await
     }
 }
 
@@ -88,9 +87,14 @@ impl DynamoTable {
         let (mut items, mut backoff) = (Vec::new(), Backoff::default());
         loop {
             wanted.consistent_read = Some(true);
-            let answer = client.batch_get_item().request_items(&self.name, wanted).send().await.map_err(store_error)?;
+            let answer = client
+                .batch_get_item()
+                .request_items(&self.clients.access.table, wanted)
+                .send()
+                .await
+                .map_err(store_error)?;
             items.extend(self.live(answer.responses.into_iter().flatten().flat_map(|(_, found)| found).collect())?);
-            match answer.unprocessed_keys.and_then(|mut left| left.remove(&self.name)) {
+            match answer.unprocessed_keys.and_then(|mut left| left.remove(&self.clients.access.table)) {
                 Some(left) if !left.keys.is_empty() => wanted = left,
                 _ => return Ok(items),
             }

@@ -38,7 +38,7 @@ impl<'a> Transaction<'a> {
     }
 
     pub async fn commit(&self, client: &Client, writes: Vec<Write>) -> Result<(), StoreError> {
-        let actions = writes.into_iter().enumerate().map(|(index, write)| self.action(index, write));
+        let actions = writes.into_iter().enumerate().map(|(index, write)| self.action(self.workspace, index, write));
         let actions: Vec<TransactWriteItem> = actions.collect::<Result<_, _>>()?;
         let mut backoff = Backoff::default();
         loop {
@@ -104,6 +104,7 @@ impl<'a> Transaction<'a> {
     fn condition(&self, condition: Condition) -> (Option<String>, Option<Attributes>) {
         let mut values = Attributes::from([(":now".into(), number(self.now.as_second()))]);
         let expression = match condition {
+            Condition::Any => return (None, None),
             Condition::Absent => "attribute_not_exists(pk) OR expires <= :now",
             Condition::Tag(tag) => {
                 values.insert(":tag".into(), text(tag));
@@ -113,7 +114,7 @@ impl<'a> Transaction<'a> {
         (Some(expression.into()), Some(values))
     }
 
-    fn action(&self, index: usize, write: Write) -> Result<TransactWriteItem, StoreError> {
+    fn action(&self, workspace: &Workspace, index: usize, write: Write) -> Result<TransactWriteItem, StoreError> {
         let action = TransactWriteItem::builder();
         let put = |attributes, condition| {
             let (expression, values) = self.condition(condition);
@@ -124,31 +125,28 @@ impl<'a> Transaction<'a> {
                 .build()
         };
         let action = match write {
-            Write::Put(item, condition) => {
-                put(stored(self.workspace, item, &self.id), condition).map(|put| action.put(put))
-            }
+            Write::System(write) => return self.action(&Workspace::system(), index, *write),
+            Write::Put(item, condition) => put(stored(workspace, item, &self.id), condition).map(|put| action.put(put)),
             Write::Publish(envelope) => {
-                let entry = outbox_entry(self.workspace, &envelope, &self.id, index, self.now);
+                let entry = outbox_entry(workspace, &envelope, &self.id, index, self.now);
                 put(entry, Condition::Absent).map(|put| action.put(put))
             }
             Write::Check(key, condition) => {
                 let (expression, values) = self.condition(condition);
-                let check =
-                    ConditionCheck::builder().table_name(self.table).set_key(Some(address(self.workspace, &key)));
+                let check = ConditionCheck::builder().table_name(self.table).set_key(Some(address(workspace, &key)));
                 let check = check.set_condition_expression(expression).set_expression_attribute_values(values);
                 check.build().map(|check| action.condition_check(check))
             }
             Write::Delete(key, tag) => {
                 let (expression, values) = tag.map(|tag| self.condition(Condition::Tag(tag))).unwrap_or_default();
-                let delete = Delete::builder().table_name(self.table).set_key(Some(address(self.workspace, &key)));
+                let delete = Delete::builder().table_name(self.table).set_key(Some(address(workspace, &key)));
                 let delete = delete.set_condition_expression(expression).set_expression_attribute_values(values);
                 delete.build().map(|delete| action.delete(delete))
             }
             Write::Add { key, amount, at_most } => {
-                let mut update =
-                    (Update::builder().table_name(self.table).set_key(Some(address(self.workspace, &key))))
-                        .update_expression("ADD tally :amount")
-                        .expression_attribute_values(":amount", number(amount));
+                let mut update = (Update::builder().table_name(self.table).set_key(Some(address(workspace, &key))))
+                    .update_expression("ADD tally :amount")
+                    .expression_attribute_values(":amount", number(amount));
                 if let Some(room) = at_most.map(|limit| limit.saturating_sub(amount)) {
                     let fits =
                         if room >= 0 { "attribute_not_exists(tally) OR tally <= :room" } else { "tally <= :room" };

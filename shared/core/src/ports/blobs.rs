@@ -34,6 +34,9 @@ pub trait Blobs: Send + Sync {
 
     async fn get(&self, workspace: &Workspace, blob: &BlobRef) -> Result<Option<Bytes>, StoreError>;
 
+    /// Deletes every blob in the folder.
+    async fn delete_folder(&self, workspace: &Workspace, folder: &str) -> Result<(), StoreError>;
+
     /// `None` if clients cannot reach this store, and so must go through the API.
     async fn sign_upload(&self, _: &Workspace, _: &BlobRef, _: Duration) -> Result<Option<SignedUpload>, StoreError> {
         Ok(None)

@@ -32,6 +32,8 @@ pub struct Item {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Condition {
+    /// For an item of which any writer's value will do.
+    Any,
     Absent,
     Tag(String),
 }
@@ -50,15 +52,18 @@ pub enum Write {
     },
     /// The outbox: the message reaches its queue at least once if the transaction commits, and never otherwise.
     Publish(Envelope),
+    /// A put or a delete in [`Workspace::system`], in the same transaction.
+    System(Box<Write>),
 }
 
 impl Write {
-    fn key(&self) -> Option<&Key> {
+    pub fn key(&self) -> Option<&Key> {
         match self {
             Self::Put(Item { key, .. }, _) | Self::Check(key, _) | Self::Delete(key, _) | Self::Add { key, .. } => {
                 Some(key)
             }
             Self::Publish(_) => None,
+            Self::System(write) => write.key(),
         }
     }
 }

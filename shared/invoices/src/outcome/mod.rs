@@ -39,6 +39,8 @@ pub struct Outcome {
     pub coverage: Coverage,
     pub warnings: Vec<String>,
     pub exceptions: Vec<Exception>,
+    /// The invoices that make up `overcharge`.
+    pub overcharged_documents: BTreeSet<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -49,7 +51,6 @@ pub struct Counts {
     pub open: usize,
     /// Those that were rejected, or whose review expired.
     pub left_out: usize,
-    pub overcharged: usize,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -119,12 +120,12 @@ impl<'a> Ledger<'a> {
             exception
         };
         match standing {
-            Standing::Original => self.add(findings, invoice.status),
+            Standing::Original => self.add(findings, invoice),
             Standing::Resembles(other) => {
                 let message =
                     format!("the same date, lines and total as {}, number {}", other.document.id, other.number);
                 self.outcome.exceptions.push(repeat(Rule::PossibleDuplicate, message, other));
-                self.add(findings, invoice.status);
+                self.add(findings, invoice);
             }
             Standing::CopyOf(other) => {
                 let message = format!("the same supplier and number as {}, of {}", other.document.id, other.date);
@@ -143,7 +144,7 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    fn add(&mut self, findings: &'a Findings, status: ReadingStatus) {
+    fn add(&mut self, findings: &'a Findings, invoice: &Checked) {
         let outcome = &mut self.outcome;
         outcome.exceptions.extend(findings.exceptions.iter().cloned());
         self.warnings.extend(findings.warnings.iter().cloned());
@@ -154,7 +155,7 @@ impl<'a> Ledger<'a> {
         account.totals.invoices += 1;
 
         let currency = findings.currency.as_ref();
-        if status != ReadingStatus::Verified {
+        if invoice.status != ReadingStatus::Verified {
             let doubtful = account.unchecked.entry(UncheckedReason::NotVerified).or_default();
             findings.unchecked.values().chain([&findings.checked]).for_each(|tally| doubtful.add(*tally));
             currency.inspect(|currency| add_amount(&mut outcome.provisional_overcharge, currency, findings.overcharge));
@@ -164,7 +165,7 @@ impl<'a> Ledger<'a> {
         findings.unchecked.iter().for_each(|(reason, tally)| account.unchecked.entry(*reason).or_default().add(*tally));
         accumulate(&mut account.totals.spend, findings.spend);
         accumulate(&mut account.totals.overcharge, findings.overcharge);
-        outcome.counts.overcharged += usize::from(!findings.overcharge.is_zero());
+        outcome.overcharged_documents.extend((!findings.overcharge.is_zero()).then(|| invoice.document_id.clone()));
         let Some(currency) = currency else { return };
         add_amount(&mut outcome.overcharge, currency, findings.overcharge);
         add_amount(&mut outcome.spend, currency, findings.spend);

@@ -34,6 +34,7 @@ fn item(scanner: &mut Scanner, line: Element, source_id: SourceId, currency: Opt
         price_currency: price.and_then(currency_of).filter(|own| currency.is_some_and(|currency| own != currency)),
         buyer_code: scanner.text("buyer_code", first(line, paths.buyer_code)),
         gtin: scanner.text("gtin", first(line, paths.gtin)),
+        matched_code: None,
         tax_percent: scanner.number("tax_percent", first(line, paths.tax_percent)),
         allowances: Vec::new(),
         charges: Vec::new(),

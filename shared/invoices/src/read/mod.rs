@@ -56,6 +56,7 @@ fn scan(document: &DocumentRef, text: &str, wanted: Option<&str>) -> Result<(Rea
         method: Some(syntax.method),
         problems: faults.into_iter().map(|fault| InputError::new(document, fault).to_string()).collect(),
         invoice: Some(invoice),
+        review: None,
     };
     Ok((reading, span))
 }

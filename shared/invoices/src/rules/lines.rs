@@ -49,7 +49,7 @@ impl Line<'_> {
     fn raise<'f>(&self, findings: &'f mut Findings, rule: Rule, field: &str, message: String) -> &'f mut Exception {
         let path = format!("items[{}].{field}", self.index);
         let exception = self.case.raise(findings, rule, path, self.item.source_id.clone(), message);
-        exception.product_code = self.item.product_code.clone();
+        exception.product_code = self.item.matched_code.clone().or_else(|| self.item.product_code.clone());
         exception
     }
 

@@ -27,7 +27,18 @@ pub struct Checked {
     pub status: ReadingStatus,
     /// Only a verified reading claims its number.
     pub fingerprint: Option<Fingerprint>,
+    /// The first reason why the reading is not verified.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub problem: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_reviewed: bool,
     pub(crate) findings: Option<Findings>,
+}
+
+impl Checked {
+    pub fn overcharged_in(&self) -> Option<&Currency> {
+        self.findings.as_ref().filter(|findings| !findings.overcharge.is_zero())?.currency.as_ref()
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -130,8 +141,14 @@ impl Case<'_> {
 }
 
 pub fn check_invoice(terms: &Terms, reading: &Reading, matches: &InvoiceMatches) -> Checked {
-    let mut checked =
-        Checked { document_id: reading.document_id.clone(), status: reading.status, fingerprint: None, findings: None };
+    let mut checked = Checked {
+        document_id: reading.document_id.clone(),
+        status: reading.status,
+        fingerprint: None,
+        problem: reading.problems.first().cloned(),
+        is_reviewed: reading.review.is_some(),
+        findings: None,
+    };
     let Some(invoice) = reading.invoice_to_check() else { return checked };
     let supplier = terms.supplier_of(invoice);
     let contract = supplier.contract_on(invoice.issue_date);

@@ -10,7 +10,7 @@ use rusqlite::OptionalExtension;
 use vouch_core::{
     Digest, JobRef, StoreError,
     clock::Entropy,
-    ports::{Tasks, Workflow},
+    ports::{ExecutionState, Tasks, Workflow},
 };
 
 use super::{
@@ -125,6 +125,16 @@ impl Workflow for Runner {
         // Walks even for an unknown token: it may have been used by a walk that a crash cut short.
         journal.wake(token);
         self.walk(execution, Some(journal)).await
+    }
+
+    async fn state(&self, job: &JobRef, _analysis_type: &str) -> Result<ExecutionState, StoreError> {
+        // Until it has had to retry or wait, an execution's only trace is the message that starts it.
+        let sql = "SELECT EXISTS (SELECT 1 FROM executions WHERE name = ?1) OR EXISTS (
+            SELECT 1 FROM messages WHERE job_id = ?2 AND envelope ->> '$.message.type' = 'start')";
+        let names = [job.execution_name(), job.job_id.to_string()];
+        let is_running =
+            self.database.read(|connection| connection.prepare_cached(sql)?.query_row(names, |row| row.get(0)))?;
+        Ok(if is_running { ExecutionState::Running } else { ExecutionState::Missing })
     }
 }
 

@@ -1,0 +1,118 @@
+//! What a job may do and how long it may take. Frozen at submission.
+
+use std::time::Duration;
+
+use rust_decimal::Decimal;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+const DAY: u32 = 86_400;
+/// Several reviews of this length fit into the year that an execution may last.
+const LONGEST_SECONDS: u32 = 90 * DAY;
+
+/// A value that is left out comes from the workspace's policy, else from the default.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Policy {
+    /// From submission or redrive, without the time in review. By default six hours.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_running_seconds: Option<u32>,
+    /// No step calls a model, so every job keeps within it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_model_calls: Option<u32>,
+    /// The tools that steps may use. By default all of the analysis's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tools: Option<Vec<String>>,
+    pub review: ReviewPolicy,
+}
+
+/// The deadlines count from the start of the review.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct ReviewPolicy {
+    /// By default one day.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remind_after_seconds: Option<u32>,
+    /// By default two days.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub escalate_after_seconds: Option<u32>,
+    /// By default seven days.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expire_after_seconds: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on_expiry: Option<OnExpiry>,
+    /// The second address. Without it, the escalation goes where the reminder went.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub escalation_url: Option<String>,
+    /// A job's overcharge above this, in any one currency, needs a person's approval.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub above_overcharge: Option<Decimal>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum OnExpiry {
+    /// Leave the open documents out, and finish the rest.
+    Complete,
+    Fail,
+}
+
+fn seconds(chosen: Option<u32>, default: u32) -> Duration {
+    Duration::from_secs(chosen.unwrap_or(default).into())
+}
+
+impl Policy {
+    pub fn or(self, defaults: Self) -> Self {
+        let (own, other) = (self.review, defaults.review);
+        Self {
+            max_running_seconds: self.max_running_seconds.or(defaults.max_running_seconds),
+            max_model_calls: self.max_model_calls.or(defaults.max_model_calls),
+            tools: self.tools.or(defaults.tools),
+            review: ReviewPolicy {
+                remind_after_seconds: own.remind_after_seconds.or(other.remind_after_seconds),
+                escalate_after_seconds: own.escalate_after_seconds.or(other.escalate_after_seconds),
+                expire_after_seconds: own.expire_after_seconds.or(other.expire_after_seconds),
+                on_expiry: own.on_expiry.or(other.on_expiry),
+                escalation_url: own.escalation_url.or(other.escalation_url),
+                above_overcharge: own.above_overcharge.or(other.above_overcharge),
+            },
+        }
+    }
+
+    pub fn check(&self) -> Result<(), String> {
+        let times = [
+            ("max_running_seconds", self.max_running_seconds),
+            ("review.remind_after_seconds", self.review.remind_after_seconds),
+            ("review.escalate_after_seconds", self.review.escalate_after_seconds),
+            ("review.expire_after_seconds", self.review.expire_after_seconds),
+        ];
+        if let Some((name, _)) =
+            times.iter().find(|(_, time)| time.is_some_and(|time| !(1..=LONGEST_SECONDS).contains(&time)))
+        {
+            return Err(format!("policy.{name} must be from 1 to {LONGEST_SECONDS}"));
+        }
+        if self.review.above_overcharge.is_some_and(|amount| amount < Decimal::ZERO) {
+            return Err("policy.review.above_overcharge must not be negative".into());
+        }
+        Ok(())
+    }
+
+    pub fn max_running(&self) -> Duration {
+        seconds(self.max_running_seconds, DAY / 4)
+    }
+}
+
+impl ReviewPolicy {
+    pub fn remind_after(&self) -> Duration {
+        seconds(self.remind_after_seconds, DAY)
+    }
+
+    pub fn escalate_after(&self) -> Duration {
+        seconds(self.escalate_after_seconds, 2 * DAY)
+    }
+
+    pub fn expire_after(&self) -> Duration {
+        seconds(self.expire_after_seconds, 7 * DAY)
+    }
+}

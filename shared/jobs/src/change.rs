@@ -1,0 +1,99 @@
+//! Transitions. Each commits with its event, its notification, its next deadline and its share of the quotas.
+
+use vouch_core::{
+    IllegalMove, JobState, StoreError, Trigger,
+    ports::{Condition, Write},
+};
+
+use crate::{
+    alarms::{self, Subject},
+    job::{self, Event, Job},
+    notifications::{self, Kind},
+    quotas, review,
+    store::{Store, insert, item},
+    sweeper,
+};
+
+pub(crate) struct Change<'a> {
+    store: &'a Store,
+    pub job: Job,
+    before: Condition,
+    events: Vec<Event>,
+    pub writes: Vec<Write>,
+    /// The most batch jobs that the workspace may be running after this change.
+    pub batch_slots: Option<i64>,
+}
+
+impl<'a> Change<'a> {
+    pub fn create(store: &'a Store, job: &Job, reason: &str) -> Self {
+        let mut change = Self { before: Condition::Absent, ..Self::of(store, job) };
+        change.record(None, reason);
+        change
+    }
+
+    pub fn of(store: &'a Store, job: &Job) -> Self {
+        let before = Condition::Tag(job.tag());
+        Self { store, job: job.clone(), before, events: Vec::new(), writes: Vec::new(), batch_slots: None }
+    }
+
+    pub fn apply(mut self, trigger: Trigger, reason: &str) -> Result<Self, IllegalMove> {
+        let (job, now) = (&mut self.job, self.store.now());
+        let from = job.state;
+        job.state = from.after(trigger)?;
+        match trigger {
+            Trigger::RequestReview => job.has_had_review = true,
+            Trigger::CloseReview => job.runs_until += now.duration_since(job.updated_at),
+            Trigger::Redrive => {
+                (job.attempt, job.failure, job.runs_until) = (job.attempt + 1, None, now + job.policy.max_running());
+            }
+            _ => {}
+        }
+        job.updated_at = now;
+        self.record(Some(from), reason);
+        Ok(self)
+    }
+
+    fn record(&mut self, from: Option<JobState>, reason: &str) {
+        self.job.last_event += 1;
+        let Job { last_event: id, updated_at: at, state: to, attempt, .. } = self.job;
+        self.events.push(Event { id, at, from, to, reason: reason.to_owned(), attempt });
+    }
+
+    /// `None` if a condition did not hold. Two changes of one job collide on their event's id.
+    pub async fn commit(mut self) -> Result<Option<Job>, StoreError> {
+        match self.events.first() {
+            Some(first) => self.add_consequences(first.from),
+            None => self.writes.push(self.job.fence()),
+        }
+        let Self { store, job, events, writes, .. } = self;
+        if !store.commit(writes).await? {
+            return Ok(None);
+        }
+        if !events.is_empty() {
+            store.engine.watchers.notify(&job.job_id);
+            tracing::info!(
+                workspace = %store.workspace(), job_id = %job.job_id, trace_id = job.traceparent.trace_id(),
+                attempt = job.attempt, status = %job.state, "job"
+            );
+        }
+        Ok(Some(job))
+    }
+
+    fn add_consequences(&mut self, from: Option<JobState>) {
+        let Self { store, job, writes, .. } = self;
+        let is_working = |state| matches!(state, JobState::Running | JobState::Retrying);
+        // The alarm of a queued job serves it while it works.
+        if !(is_working(job.state) && from.is_some_and(|from| from == JobState::Queued || is_working(from))) {
+            let (subject, next) = (Subject::Job(job.job_id.clone()), sweeper::next_look(job, job.updated_at));
+            writes.extend(alarms::shift(store, &subject, job.alarm, next));
+            job.alarm = next;
+        }
+        if job.state == JobState::WaitingForReview {
+            writes.extend(review::deadlines::timely_check(store, job));
+        }
+        writes.extend(quotas::after_move(job, from, self.batch_slots));
+        writes.extend(Kind::of_state(job.state).into_iter().flat_map(|kind| notifications::queue(store, job, kind)));
+        writes.push(Write::Put(item(job::control_key(&job.job_id), job.tag(), job), self.before.clone()));
+        writes.extend(self.events.iter().map(|event| insert(job::event_key(&job.job_id, event.id), event)));
+    }
+}

@@ -1,0 +1,94 @@
+//! All that a completed job depended on, so that it can be run again elsewhere and compared.
+
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+use vouch_core::{Digest, JobId, JobState, Policy, ports::Key};
+
+use crate::{
+    ServiceError,
+    checkpoint::{self, Checkpoint},
+    documents::{self, Pinned},
+    job::{self, Job},
+    review::{self, Decided},
+    store::{INLINE_BYTES, Payload, Store, insert, to_json},
+    submit::{self, Submission},
+};
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct History {
+    pub analysis_type: String,
+    /// Without addresses.
+    pub policy: Policy,
+    pub documents: Vec<Pinned>,
+    pub decisions: Vec<Decided>,
+    /// What steps read from outside the job, such as other jobs' claims, by step and chunk.
+    pub observations: BTreeMap<String, Value>,
+}
+
+fn observation_name(step: &str, chunk: Option<u32>) -> String {
+    format!("{step}#{}", chunk.unwrap_or(0))
+}
+
+pub(crate) fn observation_key(id: &JobId, step: &str, chunk: Option<u32>) -> Key {
+    recorded_key(id, &observation_name(step, chunk))
+}
+
+fn recorded_key(id: &JobId, name: &str) -> Key {
+    job::key(id, format!("recorded#{name}"))
+}
+
+/// The JSON of a [`History`].
+pub async fn of_job(store: &Store, id: &JobId) -> Result<Payload, ServiceError> {
+    let job = job::load(store, id).await?;
+    if job.state != JobState::Completed {
+        return Err(ServiceError::Conflict(format!("a job that is {} has no history yet", job.state)));
+    }
+    let mut observations = BTreeMap::new();
+    for checkpoint in store.query::<Checkpoint>(&checkpoint::of_job(id)).await? {
+        if let Some(observed) = &checkpoint.observed {
+            observations.insert(observation_name(&checkpoint.name, checkpoint.chunk), store.parse(observed).await?);
+        }
+    }
+    let mut history = History {
+        documents: store.parse(&job::spec(store, id).await?.documents).await?,
+        decisions: review::decisions(store, &job).await?,
+        analysis_type: job.analysis_type,
+        policy: job.policy,
+        observations,
+    };
+    history.policy.review.escalation_url = None;
+    Ok(store.keep(&job::folder(id), to_json(&history), vouch_core::limits::GATEWAY_BODY_BYTES).await?)
+}
+
+/// Puts a document of a history into an empty store, under the version that it had.
+pub async fn restore_document(store: &Store, pinned: &Pinned, content: Bytes) -> Result<(), ServiceError> {
+    if Digest::of(&content) != pinned.sha256 {
+        return Err(ServiceError::Invalid(format!("{} is not the recorded content", pinned.source_id())));
+    }
+    store.put_hashed(&pinned.blob(), content).await?;
+    let document = documents::Document { pinned: pinned.clone(), created_at: store.now() };
+    Ok(store.commit_all(vec![insert(documents::key(&pinned.document_id, Some(pinned.version)), &document)]).await?)
+}
+
+/// Submits the recorded job, whose documents have been restored. It sends no notification.
+pub async fn replay(store: &Store, history: &History) -> Result<Job, ServiceError> {
+    let submission = Submission {
+        analysis_type: history.analysis_type.clone(),
+        policy: Some(history.policy.clone()),
+        ..Submission::default()
+    };
+    let mut change = submit::draft(store, &submission, &history.documents, None, "a replay").await?;
+    let id = change.job.job_id.clone();
+    (change.job.is_replay, change.job.has_had_review, change.job.policy.review.escalation_url) = (true, true, None);
+    let mut recorded = vec![review::log(store, &id, 0, &history.decisions).await?];
+    for (name, value) in &history.observations {
+        recorded
+            .push(insert(recorded_key(&id, name), &store.keep(&job::folder(&id), to_json(value), INLINE_BYTES).await?));
+    }
+    store.commit_all(recorded).await?;
+    change.commit().await?.ok_or_else(|| ServiceError::Conflict("the store is in use".into()))
+}

@@ -1,0 +1,133 @@
+//! Backpressure. Work is refused at the door, with a time to come back, and never dropped later.
+
+use jiff::{Timestamp, tz::Offset};
+use rust_decimal::Decimal;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use vouch_core::{
+    JobState, StoreError, limits,
+    ports::{Key, Write},
+};
+
+use crate::{
+    ServiceError,
+    job::{Job, Priority},
+    store::Store,
+};
+
+const SHARDS: u8 = 8;
+const OPEN: &str = "open";
+const DAY_SECONDS: i64 = 86_400;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Quotas {
+    /// Jobs that have not ended.
+    pub open_jobs: u32,
+    /// Invoices in one job.
+    pub batch_size: usize,
+    /// The sum of `usage.cost_usd` over the jobs submitted on one UTC day.
+    #[schema(value_type = String)]
+    pub daily_cost_usd: Decimal,
+}
+
+impl Default for Quotas {
+    fn default() -> Self {
+        Self { open_jobs: 1_000, batch_size: limits::INVOICES_PER_JOB, daily_cost_usd: Decimal::from(250) }
+    }
+}
+
+/// What the workspace uses of its quotas now.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct QuotaUse {
+    pub open_jobs: i64,
+    #[schema(value_type = String)]
+    pub cost_today_usd: Decimal,
+}
+
+/// A flat tariff of $0.0005 a job and $0.00005 an invoice. It is no bill.
+pub(crate) fn cost_usd(size: usize) -> Decimal {
+    Decimal::new(500 + 50 * size as i64, 6).normalize()
+}
+
+fn key(shard: u8, counter: &str) -> Key {
+    Key::new(format!("quota#{shard}"), counter)
+}
+
+fn cost_counter(now: Timestamp) -> String {
+    format!("cost#{}", Offset::UTC.to_datetime(now).date())
+}
+
+/// The open jobs by shard, and the totals.
+async fn read(store: &Store) -> Result<(Vec<i64>, QuotaUse), StoreError> {
+    let counters = [OPEN.to_owned(), cost_counter(store.now())];
+    let keys: Vec<Key> = counters.iter().flat_map(|counter| (0..SHARDS).map(|shard| key(shard, counter))).collect();
+    let mut open: Vec<i64> =
+        store.items(&keys).await?.into_iter().map(|item| item.map_or(0, |item| item.count)).collect();
+    let cost_today_usd = Decimal::new(open.split_off(SHARDS.into()).iter().sum(), 6).normalize();
+    let used = QuotaUse { open_jobs: open.iter().sum(), cost_today_usd };
+    Ok((open, used))
+}
+
+pub async fn used(store: &Store) -> Result<QuotaUse, StoreError> {
+    Ok(read(store).await?.1)
+}
+
+fn overloaded(detail: String, retry_after_seconds: i64) -> ServiceError {
+    ServiceError::Overloaded { detail, retry_after_seconds: retry_after_seconds as u32 }
+}
+
+pub(crate) fn check_size(quotas: &Quotas, size: usize) -> Result<(), ServiceError> {
+    if size > quotas.batch_size {
+        let detail =
+            format!("the workspace's batch_size quota is {}, and this job has {size}: split it", quotas.batch_size);
+        return Err(overloaded(detail, 3_600));
+    }
+    Ok(())
+}
+
+/// The writes that count `job` as open. Each shard has its share of the quota, so racing jobs cannot pass it.
+pub(crate) async fn admit(store: &Store, quotas: &Quotas, job: &mut Job) -> Result<Vec<Write>, ServiceError> {
+    let ports = &store.engine.ports;
+    if ports.backlog.depth(job.priority.queue()).await? >= ports.max_queue_depth {
+        return Err(overloaded("too many jobs wait in the queue".into(), 10));
+    }
+    let (open, used) = read(store).await?;
+    let (limit, shards) = (i64::from(quotas.open_jobs), i64::from(SHARDS));
+    let share = |shard: u8| limit / shards + i64::from(i64::from(shard) < limit % shards);
+    let mut start = [0];
+    store.entropy().fill(&mut start);
+    let mut in_turn = (0..SHARDS).map(|step| start[0].wrapping_add(step) % SHARDS);
+    let shard = in_turn.find(|shard| open[usize::from(*shard)] < share(*shard)).filter(|_| used.open_jobs < limit);
+    let shard = shard.ok_or_else(|| overloaded(format!("the workspace has used its open_jobs quota of {limit}"), 5))?;
+    job.quota_shard = shard;
+    let mut writes = vec![Write::Add { key: key(shard, OPEN), amount: 1, at_most: Some(share(shard)) }];
+
+    // A redrive is not charged again.
+    if job.attempt == 1 {
+        let (now, cost) = (store.now(), job.usage.cost_usd);
+        if used.cost_today_usd + cost > quotas.daily_cost_usd {
+            let detail =
+                format!("this job would pass the workspace's daily_cost_usd quota of {}", quotas.daily_cost_usd);
+            return Err(overloaded(detail, DAY_SECONDS - now.as_second() % DAY_SECONDS));
+        }
+        let amount = i64::try_from(cost * Decimal::from(1_000_000)).unwrap_or(i64::MAX);
+        writes.push(Write::Add { key: key(shard, &cost_counter(now)), amount, at_most: None });
+    }
+    Ok(writes)
+}
+
+/// What a transition from `from` gives back or takes.
+pub(crate) fn after_move(
+    job: &Job,
+    from: Option<JobState>,
+    batch_slots: Option<i64>,
+) -> impl Iterator<Item = Write> + use<> {
+    let closed =
+        job.state.has_ended().then(|| Write::Add { key: key(job.quota_shard, OPEN), amount: -1, at_most: None });
+    let holds_slot = |state| job.priority == Priority::Batch && matches!(state, JobState::Running | JobState::Retrying);
+    let amount = i64::from(holds_slot(job.state)) - i64::from(from.is_some_and(holds_slot));
+    let slot =
+        (amount != 0).then(|| Write::Add { key: Key::new("quota#batch", "running"), amount, at_most: batch_slots });
+    closed.into_iter().chain(slot)
+}

@@ -1,0 +1,66 @@
+//! Handles the messages of every queue. A repeated or late one does no harm, because every write is conditional.
+
+use std::{sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use vouch_core::{
+    Envelope, JobState, Message, Queue, StoreError, Trigger,
+    ports::{Consumer, Receipt, Workflow, Write},
+};
+
+use crate::{Engine, ServiceError, change::Change, dead_letters, job, notifications, review, store::Store};
+
+/// A batch job that finds no slot asks again after this, and up to five times as much.
+const SLOT_PAUSE: Duration = Duration::from_secs(3);
+
+pub struct Worker {
+    pub engine: Arc<Engine>,
+    pub workflow: Arc<dyn Workflow>,
+    /// How many batch jobs of one workspace may run at once, where the queue's workers do not bound that.
+    pub batch_slots: Option<i64>,
+}
+
+#[async_trait]
+impl Consumer for Worker {
+    async fn consume(&self, envelope: &Envelope, receipt: &Receipt) -> Result<(), StoreError> {
+        let (run, store) = (&envelope.job, &self.engine.store(envelope.job.workspace.clone()));
+        let handled = match &envelope.message {
+            Message::Start { analysis_type, definition } => match self.take_slot(store, envelope).await {
+                Ok(true) => return self.workflow.start(run, analysis_type, definition).await,
+                other => other.map(drop),
+            },
+            Message::Wake { token } => return self.workflow.wake(run, token).await,
+            Message::CheckReview => review::deadlines::keep(store, &run.job_id).await,
+            Message::Notify { id } => notifications::deliver(store, &run.job_id, id, receipt).await,
+            Message::DeadLetter { nonce: Some(nonce), .. } => dead_letters::receive(store, run, nonce, receipt).await,
+            // It did not pass through SQS, so the stored list is the dead-letter queue.
+            Message::DeadLetter { nonce: None, .. } => Ok(()),
+        };
+        handled.map_err(|error| match error {
+            ServiceError::Store(error) => error,
+            other => StoreError::Unavailable(other.to_string()),
+        })
+    }
+}
+
+impl Worker {
+    /// Returns whether to start the execution now.
+    async fn take_slot(&self, store: &Store, envelope: &Envelope) -> Result<bool, ServiceError> {
+        if self.batch_slots.is_none() || envelope.queue != Queue::Batch {
+            return Ok(true);
+        }
+        let Some(job) = job::of_attempt(store, &envelope.job).await? else { return Ok(false) };
+        if job.state != JobState::Queued {
+            return Ok(!job.state.has_ended());
+        }
+        let mut change = Change::of(store, &job).apply(Trigger::Start, "a worker took the job")?;
+        change.batch_slots = self.batch_slots;
+        if change.commit().await?.is_some() {
+            return Ok(true);
+        }
+        // A new message, because waiting must not use up the receives of this one.
+        let not_before = Some(store.now() + SLOT_PAUSE + store.entropy().jitter(4 * SLOT_PAUSE));
+        store.commit(vec![Write::Publish(Envelope { not_before, ..envelope.clone() })]).await?;
+        Ok(false)
+    }
+}
