@@ -31,14 +31,14 @@ Parameters:
     Type: String
     AllowedValues: ["true", "false"]
     Default: "false"
-  StreamEvents:
+  Emulated:
     Type: String
     AllowedValues: ["true", "false"]
-    Default: "true"
-    Description: Emulators cannot stream. Without it, each event stream arrives whole after at most 22 seconds.
+    Default: "false"
+    Description: Leaves out what emulators lack, which is response streaming and the buckets' demand for TLS.
 
 Conditions:
-  Streams: !Equals [!Ref StreamEvents, "true"]
+  OnAws: !Equals [!Ref Emulated, "false"]
 
 Globals:
   Function:
@@ -96,6 +96,7 @@ Resources:
 
   BucketPolicy:
     Type: AWS::S3::BucketPolicy
+    Condition: OnAws
     DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
@@ -124,6 +125,7 @@ Resources:
 
   DropBucketPolicy:
     Type: AWS::S3::BucketPolicy
+    Condition: OnAws
     DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
@@ -292,7 +294,7 @@ Resources:
 
   EventStream:
     Type: AWS::Serverless::Function
-    Condition: Streams
+    Condition: OnAws
     Metadata: {BuildMethod: rust-cargolambda}
     Properties:
       Description: Streams the events of a job
@@ -340,7 +342,8 @@ Resources:
       Policies:
         - Statement:
             - Effect: Allow
-              Action: sqs:SendMessage
+              # AWS takes this one action for batches too. MiniStack has a second name for them.
+              Action: sqs:SendMessage*
               Resource:
                 - !GetAtt InteractiveQueue.Arn
                 - !GetAtt BatchQueue.Arn
@@ -391,7 +394,9 @@ Resources:
         - !Ref AssumeContent
         - Statement:
             - {Effect: Allow, Action: sqs:ChangeMessageVisibility, Resource: !GetAtt InteractiveQueue.Arn}
-            - {Effect: Allow, Action: [states:StartExecution, states:SendTaskSuccess], Resource: !Ref Reconciliation}
+            - {Effect: Allow, Action: states:StartExecution, Resource: !Ref Reconciliation}
+            # The token is the permission: this action takes no resource.
+            - {Effect: Allow, Action: states:SendTaskSuccess, Resource: "*"}
       Events:
         Messages:
           Type: SQS
@@ -427,7 +432,9 @@ Resources:
         - !Ref AssumeContent
         - Statement:
             - {Effect: Allow, Action: sqs:ChangeMessageVisibility, Resource: !GetAtt BatchQueue.Arn}
-            - {Effect: Allow, Action: [states:StartExecution, states:SendTaskSuccess], Resource: !Ref Reconciliation}
+            - {Effect: Allow, Action: states:StartExecution, Resource: !Ref Reconciliation}
+            # The token is the permission: this action takes no resource.
+            - {Effect: Allow, Action: states:SendTaskSuccess, Resource: "*"}
       Events:
         Messages:
           Type: SQS

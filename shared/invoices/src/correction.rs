@@ -23,7 +23,9 @@ enum Kind {
     DocumentType,
 }
 
-const HEADER: &[(&str, Kind)] = &[
+type Fields = &'static [(&'static str, Kind)];
+
+const HEADER: Fields = &[
     ("invoice_number", Kind::Text),
     ("issue_date", Kind::Date),
     ("due_date", Kind::Date),
@@ -41,7 +43,7 @@ const HEADER: &[(&str, Kind)] = &[
     ("prepaid", Kind::Number),
     ("rounding", Kind::Number),
 ];
-const ITEM: &[(&str, Kind)] = &[
+const ITEM: Fields = &[
     ("product_code", Kind::Text),
     ("description", Kind::Text),
     ("quantity", Kind::Number),
@@ -53,11 +55,11 @@ const ITEM: &[(&str, Kind)] = &[
     ("gtin", Kind::Text),
     ("tax_percent", Kind::Number),
 ];
-const ADJUSTMENT: &[(&str, Kind)] = &[("amount", Kind::Number), ("reason", Kind::Text), ("tax_percent", Kind::Number)];
-const TAX: &[(&str, Kind)] = &[("base", Kind::Number), ("percent", Kind::Number), ("amount", Kind::Number)];
+const ADJUSTMENT: Fields = &[("amount", Kind::Number), ("reason", Kind::Text), ("tax_percent", Kind::Number)];
+const TAX: Fields = &[("base", Kind::Number), ("percent", Kind::Number), ("amount", Kind::Number)];
 
 /// Each list, the name of its entries in a source id, and their fields.
-const LISTS: [(&str, &str, &[(&str, Kind)]); 4] = [
+const LISTS: [(&str, &str, Fields); 4] = [
     ("items", "line", ITEM),
     ("allowances", "allowance", ADJUSTMENT),
     ("charges", "charge", ADJUSTMENT),

@@ -1,8 +1,8 @@
 //! Jobs that failed for a cause that may pass, and their redrive.
 
 use vouch_core::{
-    DeadLetter, JobId, JobRef, JobState, Message, StepError, StoreError, Trigger,
-    ports::{Condition, Receipt, Write},
+    DeadLetter, JobId, JobRef, JobState, Message, Queue, StepError, StoreError, Trigger,
+    ports::{Receipt, Write},
 };
 
 use crate::{
@@ -11,7 +11,7 @@ use crate::{
     job::{self, Failure, Job},
     listing::{List, Page, PageRequest},
     quotas, review, settings,
-    store::{Store, insert, item},
+    store::{Store, insert},
 };
 
 pub(crate) const DEAD_LETTERS: List = List { name: "dead-letters", descending: true };
@@ -77,13 +77,16 @@ pub(crate) async fn receive(store: &Store, run: &JobRef, nonce: &str, receipt: &
     };
     let key = job::key(&run.job_id, format!("dead-letter#{nonce}"));
     let again = |cause: &str| Err(StoreError::Unavailable(cause.into()).into());
-    let seen: Option<(String, u32)> = store.record(key.clone()).await?;
-    // LocalStack keeps the id of a message that it moves, but counts its receives anew.
-    if seen.is_some_and(|(id, receives)| id != receipt.message_id || (receipt.receives == 1 && receives > 1)) {
+    let first_id: Option<String> = store.record(key.clone()).await?;
+    // LocalStack keeps the id of a message that it moves, and goes on counting past what one stay in the queue allows.
+    if first_id.as_ref().is_some_and(|id| *id != receipt.message_id) || receipt.receives > Queue::Redrive.max_receives()
+    {
         let redriven = try_redrive(store, &job, "the dead-letter queue").await?;
         return redriven.map_or_else(|| again("the job changed meanwhile"), |_| Ok(()));
     }
-    store.commit(vec![Write::Put(item(key, "", &(&receipt.message_id, receipt.receives)), Condition::Any)]).await?;
+    if first_id.is_none() {
+        store.commit(vec![insert(key, &receipt.message_id)]).await?;
+    }
     again("a dead letter is on its way to the dead-letter queue")
 }
 

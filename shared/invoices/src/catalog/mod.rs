@@ -156,7 +156,7 @@ impl Compiler<'_> {
             let (id, row) = (&document.id, supplier.first_row);
             format!("{id}: rows without a supplier, such as row {row}, serve only suppliers that have no rows")
         };
-        let (mut shards, others) = (self.by_code.finish(), self.by_other.finish());
+        let (mut shards, others) = (self.by_code.finish()?, self.by_other.finish()?);
         let header = CatalogHeader {
             document: document.clone(),
             warnings: unnamed.map(warn).into_iter().collect(),

@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
+use vouch_documents::{Fault, Position};
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use crate::product::KeyKind;
@@ -13,6 +14,8 @@ use crate::{Currency, Period, Price, SourceId};
 
 const FORMAT: u8 = 1;
 const TARGET_BYTES: usize = 1 << 20;
+/// Enough for a new price on each day of five years.
+const MAX_PRICES_PER_PRODUCT: usize = 2_000;
 const INDEX_ENTRY_BYTES: usize = 20;
 
 #[derive(Debug, thiserror::Error)]
@@ -112,9 +115,42 @@ impl Builder {
         self.entries.push((key, start..self.records.len() as u32));
     }
 
-    pub fn finish(mut self) -> Vec<Vec<u8>> {
-        let count = (self.records.len() + self.entries.len() * INDEX_ENTRY_BYTES).div_ceil(TARGET_BYTES);
+    /// Bounds what one lookup can return. Two codes under one key say all that more would: it is ambiguous.
+    fn thin_out(&mut self) -> Result<(), Fault> {
+        let Builder { entries, records } = self;
+        let (mut group, mut prices, mut codes, mut overflow) = (None, 0, Vec::new(), None);
+        entries.retain(|(key, record)| {
+            if group.replace(*key) != Some(*key) {
+                prices = 0;
+                codes.clear();
+            }
+            let Ok(packed) = postcard::from_bytes::<Packed>(&records[record.start as usize..record.end as usize])
+            else {
+                return true;
+            };
+            if packed.price.is_some() {
+                prices += 1;
+                overflow = overflow.or((prices > MAX_PRICES_PER_PRODUCT).then_some(packed.row));
+                return true;
+            }
+            let code = KeyKind::Code.normalise(packed.code);
+            let is_new = codes.len() < 2 && !codes.contains(&code);
+            codes.extend(is_new.then_some(code));
+            is_new
+        });
+        let cause = || format!("one product has more than {MAX_PRICES_PER_PRODUCT} prices");
+        overflow.map_or(Ok(()), |row| Err(Fault::at(Position::Row(row), cause())))
+    }
+
+    pub fn finish(mut self) -> Result<Vec<Vec<u8>>, Fault> {
         self.entries.sort_unstable_by_key(|(key, record)| (*key, record.start));
+        self.thin_out()?;
+        let count = self
+            .entries
+            .iter()
+            .map(|(_, record)| record.len() + INDEX_ENTRY_BYTES)
+            .sum::<usize>()
+            .div_ceil(TARGET_BYTES);
         let mut rest = &self.entries[..];
         let build = |shard: usize| {
             let entries;
@@ -134,7 +170,7 @@ impl Builder {
             }
             bytes
         };
-        (0..count).map(build).collect()
+        Ok((0..count).map(build).collect())
     }
 }
 

@@ -25,6 +25,8 @@ pub(super) enum NoPrice {
     ForCurrency,
     /// No tier is reached, the catalog gives no price, or only a lapsed contract does.
     AtAll,
+    /// Rows without codes share a description, and may be different products.
+    ForOneProduct,
     OutOfRange,
 }
 
@@ -73,6 +75,9 @@ pub(super) fn find(
     if let [highest, .., lowest] = &options[..]
         && highest.amount != lowest.amount
     {
+        if product.code.is_none() {
+            return Err(NoPrice::ForOneProduct);
+        }
         let (highest, lowest) = (&highest.sources[0], &lowest.sources[0]);
         findings.warnings.insert(format!("{lowest} and {highest} give one product two prices; the higher was used"));
     }

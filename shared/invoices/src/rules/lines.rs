@@ -152,6 +152,7 @@ impl Line<'_> {
             }
             NoPrice::ForCurrency => UncheckedReason::NoExchangeRate,
             NoPrice::AtAll => UncheckedReason::NoValidPrice,
+            NoPrice::ForOneProduct => UncheckedReason::AmbiguousProduct,
             NoPrice::OutOfRange => UncheckedReason::IncompleteLine,
         }
     }

@@ -64,3 +64,15 @@ fn a_catalog_of_many_shards_finds_every_product() {
     let outcome = reconcile(&[bill(lines)], &[&catalog], &[]);
     assert_eq!((outcome.exceptions.len(), outcome.coverage.suppliers[0].checked.lines), (0, 101));
 }
+
+#[test]
+fn a_description_may_be_shared_without_limit_and_a_code_may_not() {
+    let shared =
+        format!("code,name,price\n{}", (0..5000).map(|index| format!("P{index},Part,1\n")).collect::<String>());
+    let compiled = compile_catalog(&document("c.csv"), None, shared.as_bytes()).unwrap();
+    assert!(compiled.shards[1].len() < 100);
+    assert_eq!(
+        refusal(&format!("code,price\n{}", "A,1\n".repeat(2001))),
+        "c.csv: row 2002: one product has more than 2000 prices"
+    );
+}

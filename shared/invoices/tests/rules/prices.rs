@@ -110,7 +110,7 @@ fn a_contract_applies_by_tax_id_or_alias_and_not_to_a_namesake() {
 
 #[test]
 fn a_line_without_a_sellers_code_matches_by_its_other_keys() {
-    let catalog = "code,name,price,gtin\nA,Anchor 1.5 m,10,04012345678901\nB,Bolt,2,\nC,Bolt,3,\n,Labour,50,";
+    let catalog = "code,name,price,gtin\nA,Anchor 1.5 m,10,04012345678901\nB,Bolt,2,\nC,Bolt,3,\n,Labour,50,\n,Travel,20,\n,Travel,30,";
     let uncoded = |name, in_item| priced(Line { name, in_item, ..line("", "1", "60") }, catalog);
     assert_eq!(uncoded("?", "<BuyersItemIdentification><ID>b</ID></BuyersItemIdentification>"), above("58.00"));
     assert_eq!(
@@ -121,6 +121,7 @@ fn a_line_without_a_sellers_code_matches_by_its_other_keys() {
     assert_eq!(uncoded("labour", ""), above("10.00"));
     assert_eq!(uncoded("Anchor 15 m", ""), NOTHING);
     assert_eq!(uncoded("Bolt", ""), NOTHING);
+    assert_eq!(uncoded("Travel", ""), NOTHING);
 }
 
 #[test]
