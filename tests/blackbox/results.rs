@@ -2,20 +2,10 @@ use reqwest::Method;
 use serde_json::json;
 use vouch_tests::{
     client::{column, reconciliation, send, text},
-    fixtures::{MALFORMED, invoice, overbilled},
+    fixtures::{MALFORMED, STEPS, invoice, overbilled},
 };
 
 use crate::start;
-
-const STEPS: [&str; 7] = [
-    "load_documents",
-    "extract_invoices",
-    "retrieve_contract_terms",
-    "match_catalog",
-    "validate_line_items",
-    "calculate_exceptions",
-    "compose_summary",
-];
 
 #[tokio::test]
 async fn a_result_has_the_exact_overcharge_and_its_sources() {

@@ -26,20 +26,10 @@ use vouch_tests::{
     client::{column, reconciliation},
     contract::new_workspace,
     embedded::ports,
-    fixtures::{CATALOG, CONTRACT, overbilled},
+    fixtures::{CATALOG, CONTRACT, STEPS, overbilled},
 };
 
 use crate::Machine;
-
-const STEPS: [&str; 7] = [
-    "load_documents",
-    "extract_invoices",
-    "retrieve_contract_terms",
-    "match_catalog",
-    "validate_line_items",
-    "calculate_exceptions",
-    "compose_summary",
-];
 
 /// The flags make reads fail, and hang.
 struct Breakable(Arc<Database>, AtomicBool, AtomicBool);

@@ -24,8 +24,10 @@ async fn the_largest_job_keeps_every_item_message_and_payload_under_32_kb() {
         documents::put(store, upload, Content::Sent(overbilled(serial).into())).await.unwrap();
     };
     stream::iter(ids.iter().zip(1..)).for_each_concurrent(128, put).await;
-    let job_id = vouch.client.submit(&reconciliation(&ids.iter().map(String::as_str).collect::<Vec<_>>())).await;
-    vouch.client.settled(&job_id, "completed").await;
+    let mut request = reconciliation(&ids.iter().map(String::as_str).collect::<Vec<_>>());
+    request["priority"] = "interactive".into();
+    let job_id = vouch.client.submit(&request).await;
+    assert_eq!(vouch.client.settled(&job_id, "completed").await["priority"], "batch");
 
     let largest = |sql| raw.query_row(sql, [], |row| row.get::<_, u32>(0)).unwrap() as usize;
     let item = largest("SELECT max(octet_length(workspace || partition || sort || tag || body)) FROM items");

@@ -4,6 +4,16 @@ pub const CATALOG: &str = "product_code,description,unit_price,currency\nTON-1,T
 
 pub const CONTRACT: &str = r#"{"supplier": "Nordwind Office", "currency": "EUR", "discount_percent": "10"}"#;
 
+pub const STEPS: [&str; 7] = [
+    "load_documents",
+    "extract_invoices",
+    "retrieve_contract_terms",
+    "match_catalog",
+    "validate_line_items",
+    "calculate_exceptions",
+    "compose_summary",
+];
+
 pub const MALFORMED: &str = "<Invoice>\n  <ID>7</Invoice>";
 
 /// `quantity` toners at `price` whole euros each, with 20% tax.

@@ -17,7 +17,8 @@ use crate::{
 };
 
 pub(crate) const JOBS: List = List { name: "jobs", descending: true };
-/// A job that fans out over more documents than this is a batch, unless it says otherwise.
+/// A job that fans out over more documents than this is a batch whatever it says, so that it cannot
+/// crowd out the small ones.
 const LARGEST_INTERACTIVE: usize = 100;
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -28,7 +29,7 @@ pub struct Submission {
     /// Versions to use instead of the latest.
     #[serde(default)]
     pub document_versions: BTreeMap<DocumentId, u32>,
-    /// By default, interactive up to 100 invoices and batch above.
+    /// By default interactive. A job of more than 100 invoices is always a batch.
     pub priority: Option<Priority>,
     /// By default, the workspace's.
     pub webhook_url: Option<String>,
@@ -152,7 +153,7 @@ pub(crate) async fn draft<'a>(
     let size = store.engine.analysis(&submission.analysis_type)?.0.admit(documents)?;
     let settings = settings::load(store).await?;
     quotas::check_size(&settings.quotas, size)?;
-    let by_size = if size <= LARGEST_INTERACTIVE { Priority::Interactive } else { Priority::Batch };
+    let priority = if size > LARGEST_INTERACTIVE { Some(Priority::Batch) } else { submission.priority };
     let (now, policy) = (store.now(), submission.policy.clone().unwrap_or_default().or(settings.policy));
     let document_bytes = documents.iter().map(|pinned| pinned.bytes).sum();
     let mut job = Job {
@@ -160,7 +161,7 @@ pub(crate) async fn draft<'a>(
         analysis_type: submission.analysis_type.clone(),
         state: JobState::Queued,
         attempt: 1,
-        priority: submission.priority.unwrap_or(by_size),
+        priority: priority.unwrap_or(Priority::Interactive),
         traceparent: traceparent.unwrap_or_else(|| TraceParent::new(store.entropy())),
         created_at: now,
         updated_at: now,

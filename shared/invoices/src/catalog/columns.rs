@@ -101,6 +101,9 @@ static BY_HEADER: LazyLock<HashMap<&str, (Column, usize)>> = LazyLock::new(|| {
     HEADERS.iter().flat_map(ranked).collect()
 });
 
+/// Under these stand codes or names, so they serve as codes too where no other column does.
+const CODE_OR_NAME: &str = "product article artikel produkt produit producto articulo prodotto articolo urun";
+
 const PRICE_STEMS: [&str; 7] = ["price", "preis", "prix", "prijs", "precio", "prezzo", "fiyat"];
 /// These name the price only where no column has one of the stems.
 const LOOSE_PRICE_WORDS: [&str; 11] =
@@ -165,6 +168,13 @@ impl Header {
         for (_, index, column) in &named {
             header.columns[*column as usize].get_or_insert(*index);
         }
+        // Beside a description, `item` is as often a position as a code.
+        let may_hold_codes = |index: &usize| match &*fold::compact(&header.titles[*index]) {
+            "item" => header.columns[Column::Description as usize] == Some(*index),
+            title => CODE_OR_NAME.split(' ').any(|vague| vague == title),
+        };
+        let vague = named.iter().map(|(_, index, _)| *index).find(may_hold_codes);
+        header.columns[Column::Code as usize] = header.columns[Column::Code as usize].or(vague);
         let price = header.choose_price(&others);
         let known = named.len() + usize::from(price.is_ok());
         let checked = price.and_then(|price| {
@@ -200,7 +210,8 @@ impl Header {
             fold::words(&self.titles[*index]).iter().any(says_so)
         };
         let (gross, net): (Vec<usize>, Vec<usize>) = candidates.into_iter().partition(includes_tax);
-        let exact: Vec<usize> = net.iter().copied().filter(|index| self.titles[*index] == "unit_price").collect();
+        let exact: Vec<usize> =
+            net.iter().copied().filter(|index| fold::compact(&self.titles[*index]) == "unitprice").collect();
         match (&net[..], &exact[..]) {
             ([only], _) | (_, [only]) => Ok(*only),
             ([], _) if gross.is_empty() => Err(self.missing("price", "unit_price")),

@@ -13,6 +13,8 @@ fn a_catalog_reads_the_same_however_it_was_saved() {
         "\u{feff}sep=;\r\nPreisliste 2026;;\r\n\r\nArtikel-Nr.;Bezeichnung;Preis (€)\r\n;;\r\nSchrauben;;\r\n00123;\"A; B\";1.234,50\r\n",
         "ÜRÜN KODU\tBİRİM FİYAT\tKDV DAHİL FİYAT\n00123\t1 234,50 €\t1 481,40 €\n\t1 234,50\t",
         "SKU|Unit Price|Valid From\n 00123 |EUR 1,234.50|13/01/2026\n9|n/a|01/02/2026\nSKU|Unit Price|Valid From",
+        "Item,UNIT PRICE,List price\n00123,1234.50,1300.00",
+        "Artikel;Bezeichnung;Preis\n00123;Anker;1234,50",
         "Code,Price per 100,Valid from\n00123,\"123,450.00\",1er janvier 2026",
     ];
     for catalog in saved {
