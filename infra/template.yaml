@@ -355,6 +355,8 @@ Resources:
           Properties:
             Stream: !GetAtt Table.StreamArn
             StartingPosition: TRIM_HORIZON
+            # The stream carries every write, and an outbox entry must not wait behind a bulk upload.
+            BatchSize: 1000
             FilterCriteria:
               Filters: [{Pattern: '{"eventName":["INSERT"],"dynamodb":{"NewImage":{"kind":{"S":["outbox"]}}}}'}]
             FunctionResponseTypes: [ReportBatchItemFailures]
