@@ -170,7 +170,7 @@ fn apply_rules(case: &Case, matches: &InvoiceMatches) -> Findings {
         supplier_key: supplier.contracts.first().map(|first| &*first.document.id).or(own_handle).unwrap_or("").into(),
         invoice_number: invoice.invoice_number.clone(),
         currency: invoice.currency.clone(),
-        amount_due: invoice.amount_due.or(invoice.grand_total),
+        amount_due: invoice.amount_due.or(invoice.grand_total).map(|due| case.precision.round(due)),
         spend: case.precision.round(case.spend().unwrap_or_default()),
         contracts: supplier.contracts.iter().map(|contract| contract.document.id.clone()).collect(),
         ..Findings::default()

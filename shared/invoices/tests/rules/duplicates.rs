@@ -13,7 +13,7 @@ fn after_first(second: Bill) -> Vec<String> {
 #[test]
 fn a_copy_is_known_however_it_is_spelled() {
     for copy in [
-        Bill { number: "inv 12", ..first() },
+        Bill { number: "inv 12", due: Some("24"), ..first() },
         Bill { tax_id: "", date: "2026-11-30", ..first() },
         Bill { supplier: "Beta Trading", ..first() },
     ] {
