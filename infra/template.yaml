@@ -349,21 +349,27 @@ Resources:
                 - !GetAtt BatchQueue.Arn
                 - !GetAtt NotificationQueue.Arn
                 - !GetAtt RedriveQueue.Arn
-      Events:
-        Outbox:
-          Type: DynamoDB
-          Properties:
-            Stream: !GetAtt Table.StreamArn
-            StartingPosition: TRIM_HORIZON
-            # The stream carries every write, and an outbox entry must not wait behind a bulk upload.
-            BatchSize: 1000
-            FilterCriteria:
-              Filters: [{Pattern: '{"eventName":["INSERT"],"dynamodb":{"NewImage":{"kind":{"S":["outbox"]}}}}'}]
-            FunctionResponseTypes: [ReportBatchItemFailures]
-            BisectBatchOnFunctionError: true
-            MaximumRecordAgeInSeconds: 21600
-            DestinationConfig:
-              OnFailure: {Type: SQS, Destination: !GetAtt StreamDeadLetters.Arn}
+                - !GetAtt StreamDeadLetters.Arn
+            - Effect: Allow
+              Action: [dynamodb:DescribeStream, dynamodb:GetRecords, dynamodb:GetShardIterator]
+              Resource: !GetAtt Table.StreamArn
+            - {Effect: Allow, Action: dynamodb:ListStreams, Resource: "*"}
+
+  # The mappings are written out, because SAM's events would grant rights on every stream and queue of the account.
+  OutboxSource:
+    Type: AWS::Lambda::EventSourceMapping
+    Properties:
+      FunctionName: !Ref Relay
+      EventSourceArn: !GetAtt Table.StreamArn
+      StartingPosition: TRIM_HORIZON
+      # The stream carries every write, and an outbox entry must not wait behind a bulk upload.
+      BatchSize: 1000
+      FilterCriteria:
+        Filters: [{Pattern: '{"eventName":["INSERT"],"dynamodb":{"NewImage":{"kind":{"S":["outbox"]}}}}'}]
+      FunctionResponseTypes: [ReportBatchItemFailures]
+      BisectBatchOnFunctionError: true
+      MaximumRecordAgeInSeconds: 21600
+      DestinationConfig: {OnFailure: {Destination: !GetAtt StreamDeadLetters.Arn}}
 
   StreamDeadLetters:
     Type: AWS::SQS::Queue
@@ -395,17 +401,20 @@ Resources:
       Policies:
         - !Ref AssumeContent
         - Statement:
-            - {Effect: Allow, Action: sqs:ChangeMessageVisibility, Resource: !GetAtt InteractiveQueue.Arn}
+            - Effect: Allow
+              Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes]
+              Resource: !GetAtt InteractiveQueue.Arn
             - {Effect: Allow, Action: states:StartExecution, Resource: !Ref Reconciliation}
             # The token is the permission: this action takes no resource.
             - {Effect: Allow, Action: states:SendTaskSuccess, Resource: "*"}
-      Events:
-        Messages:
-          Type: SQS
-          Properties:
-            Queue: !GetAtt InteractiveQueue.Arn
-            FunctionResponseTypes: [ReportBatchItemFailures]
-            ScalingConfig: {MaximumConcurrency: 20}
+
+  InteractiveSource:
+    Type: AWS::Lambda::EventSourceMapping
+    Properties:
+      FunctionName: !Ref InteractiveWorker
+      EventSourceArn: !GetAtt InteractiveQueue.Arn
+      FunctionResponseTypes: [ReportBatchItemFailures]
+      ScalingConfig: {MaximumConcurrency: 20}
 
   BatchQueue:
     Type: AWS::SQS::Queue
@@ -433,17 +442,20 @@ Resources:
       Policies:
         - !Ref AssumeContent
         - Statement:
-            - {Effect: Allow, Action: sqs:ChangeMessageVisibility, Resource: !GetAtt BatchQueue.Arn}
+            - Effect: Allow
+              Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes]
+              Resource: !GetAtt BatchQueue.Arn
             - {Effect: Allow, Action: states:StartExecution, Resource: !Ref Reconciliation}
             # The token is the permission: this action takes no resource.
             - {Effect: Allow, Action: states:SendTaskSuccess, Resource: "*"}
-      Events:
-        Messages:
-          Type: SQS
-          Properties:
-            Queue: !GetAtt BatchQueue.Arn
-            FunctionResponseTypes: [ReportBatchItemFailures]
-            ScalingConfig: {MaximumConcurrency: 4}
+
+  BatchSource:
+    Type: AWS::Lambda::EventSourceMapping
+    Properties:
+      FunctionName: !Ref BatchWorker
+      EventSourceArn: !GetAtt BatchQueue.Arn
+      FunctionResponseTypes: [ReportBatchItemFailures]
+      ScalingConfig: {MaximumConcurrency: 4}
 
   NotificationQueue:
     Type: AWS::SQS::Queue
@@ -471,14 +483,17 @@ Resources:
       Policies:
         - !Ref AssumeRecord
         - Statement:
-            - {Effect: Allow, Action: sqs:ChangeMessageVisibility, Resource: !GetAtt NotificationQueue.Arn}
-      Events:
-        Messages:
-          Type: SQS
-          Properties:
-            Queue: !GetAtt NotificationQueue.Arn
-            FunctionResponseTypes: [ReportBatchItemFailures]
-            ScalingConfig: {MaximumConcurrency: 20}
+            - Effect: Allow
+              Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes]
+              Resource: !GetAtt NotificationQueue.Arn
+
+  NotificationSource:
+    Type: AWS::Lambda::EventSourceMapping
+    Properties:
+      FunctionName: !Ref NotificationWorker
+      EventSourceArn: !GetAtt NotificationQueue.Arn
+      FunctionResponseTypes: [ReportBatchItemFailures]
+      ScalingConfig: {MaximumConcurrency: 20}
 
   # A failed job passes through here to JobDeadLetters, so that "redrive to source" has a source.
   RedriveQueue:
@@ -508,14 +523,17 @@ Resources:
         - !Ref AssumeRecord
         - !Ref MeasureQueues
         - Statement:
-            - {Effect: Allow, Action: sqs:ChangeMessageVisibility, Resource: !GetAtt RedriveQueue.Arn}
-      Events:
-        Messages:
-          Type: SQS
-          Properties:
-            Queue: !GetAtt RedriveQueue.Arn
-            FunctionResponseTypes: [ReportBatchItemFailures]
-            ScalingConfig: {MaximumConcurrency: 2}
+            - Effect: Allow
+              Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes]
+              Resource: !GetAtt RedriveQueue.Arn
+
+  RedriveSource:
+    Type: AWS::Lambda::EventSourceMapping
+    Properties:
+      FunctionName: !Ref RedriveWorker
+      EventSourceArn: !GetAtt RedriveQueue.Arn
+      FunctionResponseTypes: [ReportBatchItemFailures]
+      ScalingConfig: {MaximumConcurrency: 2}
 
   # Time and events.
 

@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use reqwest::Method;
 use serde_json::{Value, json};
-use vouch_aws::DynamoTable;
+use vouch_aws::{DynamoTable, StepFunctions};
 use vouch_core::{
     clock::SystemClock,
-    ports::{Condition, Item, Key, Table, Write},
+    ports::{Condition, Item, Key, Table, Workflow, Write},
 };
 use vouch_tests::{
     client::{Client, column, reconciliation, send, text},
+    contract::{new_job, new_workspace},
     eventually,
     fixtures::{MALFORMED, overbilled, schedule},
     receiver::Receiver,
@@ -83,6 +84,20 @@ async fn a_dead_letter_that_is_moved_to_its_source_completes_with_one_webhook() 
     assert_eq!(column(&stored["notifications"], "type"), ["review.requested", "analysis.failed", "analysis.completed"]);
 }
 
+/// LocalStack notices that an execution was stopped only when its wait ends, so this ends the wait too.
+async fn abort(client: &Client, job_id: &str) {
+    let key = json!({ "pk": { "S": format!("{}#jobs/{job_id}", workspace_name(client).await) }, "sk": { "S": "wait#review" } });
+    let token = eventually("the token", async || {
+        let stored = call("dynamodb", "GetItem", json!({ "TableName": output("TableName"), "Key": key })).await;
+        let wait: Value = serde_json::from_str(text(&stored["Item"]["body"]["S"])).unwrap();
+        wait["record"]["token"].as_str().map(str::to_owned)
+    })
+    .await;
+    call("states", "StopExecution", json!({ "executionArn": emulator::execution_arn(job_id) })).await;
+    let workflow = StepFunctions::new(&emulator::config().await, Default::default());
+    workflow.wake(&new_job(&new_workspace()), &token).await.unwrap();
+}
+
 #[tokio::test]
 async fn the_minutely_sweep_fails_a_job_whose_execution_was_aborted_and_runs_a_timer() {
     let (client, scheduled) = (emulator::workspace().await, emulator::workspace().await);
@@ -92,10 +107,10 @@ async fn the_minutely_sweep_fails_a_job_whose_execution_was_aborted_and_runs_a_t
     client.put_invoice("bad.xml", MALFORMED).await;
     let mut request = reconciliation(&["bad.xml"]);
     // The reminder brings the sweeper's first look forward.
-    request["policy"] = json!({ "review": { "remind_after_seconds": 15 } });
+    request["policy"] = json!({ "review": { "remind_after_seconds": 30 } });
     let job_id = client.submit(&request).await;
     client.settled(&job_id, "waiting_for_review").await;
-    call("states", "StopExecution", json!({ "executionArn": emulator::execution_arn(&job_id) })).await;
+    abort(&client, &job_id).await;
 
     assert_eq!(client.reaches(&job_id, "failed").await["error"]["code"], "Vouch.ExecutionLost");
     let jobs = eventually("a run", async || {
