@@ -60,6 +60,11 @@ impl JobState {
         matches!(self, Self::Queued | Self::Running | Self::Retrying | Self::WaitingForReview)
     }
 
+    /// A step is running, or is about to be tried again.
+    pub fn is_working(self) -> bool {
+        matches!(self, Self::Running | Self::Retrying)
+    }
+
     pub fn has_ended(self) -> bool {
         matches!(self, Self::Completed | Self::Failed | Self::Cancelled)
     }

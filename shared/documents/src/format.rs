@@ -49,10 +49,6 @@ impl Format {
             Some(_) => Ok(Format::Text),
         }
     }
-
-    pub fn is_text(self) -> bool {
-        matches!(self, Format::Xml | Format::Json | Format::Text)
-    }
 }
 
 impl fmt::Display for Format {

@@ -81,9 +81,8 @@ impl<'a> Change<'a> {
 
     fn add_consequences(&mut self, from: Option<JobState>) {
         let Self { store, job, writes, .. } = self;
-        let is_working = |state| matches!(state, JobState::Running | JobState::Retrying);
         // The alarm of a queued job serves it while it works.
-        if !(is_working(job.state) && from.is_some_and(|from| from == JobState::Queued || is_working(from))) {
+        if !(job.state.is_working() && from.is_some_and(|from| from == JobState::Queued || from.is_working())) {
             let (subject, next) = (Subject::Job(job.job_id.clone()), sweeper::next_look(job, job.updated_at));
             writes.extend(alarms::shift(store, &subject, job.alarm, next));
             job.alarm = next;

@@ -125,7 +125,7 @@ pub(crate) fn after_move(
 ) -> impl Iterator<Item = Write> + use<> {
     let closed =
         job.state.has_ended().then(|| Write::Add { key: key(job.quota_shard, OPEN), amount: -1, at_most: None });
-    let holds_slot = |state| job.priority == Priority::Batch && matches!(state, JobState::Running | JobState::Retrying);
+    let holds_slot = |state: JobState| job.priority == Priority::Batch && state.is_working();
     let amount = i64::from(holds_slot(job.state)) - i64::from(from.is_some_and(holds_slot));
     let slot =
         (amount != 0).then(|| Write::Add { key: Key::new("quota#batch", "running"), amount, at_most: batch_slots });

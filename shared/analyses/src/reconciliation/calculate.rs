@@ -32,7 +32,7 @@ struct Calculated<'a> {
     standing: &'a Standing,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Standing {
     open: Vec<OpenDocument>,
     /// The keys that the job holds.
