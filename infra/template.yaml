@@ -27,6 +27,16 @@ Parameters:
     Default: 8
     MinValue: 1
     Description: How many batch jobs of one workspace run at a time.
+  OcrTasksAtOnce:
+    Type: Number
+    Default: 5
+    MinValue: 2
+    Description: Keep it within the account's Textract quota.
+  ModelTasksAtOnce:
+    Type: Number
+    Default: 8
+    MinValue: 2
+    Description: Keep it within the model provider's quota.
   AllowPrivateWebhooks:
     Type: String
     AllowedValues: ["true", "false"]
@@ -35,7 +45,7 @@ Parameters:
     Type: String
     AllowedValues: ["true", "false"]
     Default: "false"
-    Description: Leaves out what emulators lack, which is response streaming and the buckets' demand for TLS.
+    Description: Leaves out what emulators lack, which is response streaming, the buckets' demand for TLS, and Textract.
 
 Conditions:
   OnAws: !Equals [!Ref Emulated, "false"]
@@ -56,7 +66,8 @@ Globals:
         VOUCH_DATA_ROLE: !GetAtt ContentAccess.Arn
         VOUCH_QUEUES: !Sub >-
           {"interactive":"${InteractiveQueue}","batch":"${BatchQueue}",
-          "notifications":"${NotificationQueue}","redrive":"${RedriveQueue}"}
+          "notifications":"${NotificationQueue}","redrive":"${RedriveQueue}",
+          "ocr":"${OcrQueue}","model":"${ModelQueue}"}
         VOUCH_STATE_MACHINES: "{}"
         VOUCH_MAX_QUEUE_DEPTH: !Sub ${MaxQueueDepth}
         VOUCH_BATCH_SLOTS: !Sub ${BatchJobsAtOnce}
@@ -349,6 +360,8 @@ Resources:
                 - !GetAtt BatchQueue.Arn
                 - !GetAtt NotificationQueue.Arn
                 - !GetAtt RedriveQueue.Arn
+                - !GetAtt OcrQueue.Arn
+                - !GetAtt ModelQueue.Arn
                 - !GetAtt StreamDeadLetters.Arn
             - Effect: Allow
               Action: [dynamodb:DescribeStream, dynamodb:GetRecords, dynamodb:GetShardIterator]
@@ -495,6 +508,83 @@ Resources:
       FunctionResponseTypes: [ReportBatchItemFailures]
       ScalingConfig: {MaximumConcurrency: 20}
 
+  OcrQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 345600
+      VisibilityTimeout: 5400
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt OcrDeadLetters.Arn, maxReceiveCount: 8}
+
+  OcrDeadLetters:
+    Type: AWS::SQS::Queue
+    Properties: {SqsManagedSseEnabled: true, MessageRetentionPeriod: 1209600}
+
+  OcrWorker:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda}
+    Properties:
+      Description: Reads scanned pages with Textract
+      Handler: consumer
+      MemorySize: 2048
+      Timeout: 900
+      Environment:
+        Variables:
+          AWS_ENDPOINT_URL_TEXTRACT: !If [OnAws, !Ref AWS::NoValue, "http://127.0.0.1:4590"]
+      Policies:
+        - !Ref AssumeContent
+        - Statement:
+            - Effect: Allow
+              Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes]
+              Resource: !GetAtt OcrQueue.Arn
+            # This action takes no resource.
+            - {Effect: Allow, Action: textract:DetectDocumentText, Resource: "*"}
+
+  OcrSource:
+    Type: AWS::Lambda::EventSourceMapping
+    Properties:
+      FunctionName: !Ref OcrWorker
+      EventSourceArn: !GetAtt OcrQueue.Arn
+      BatchSize: 1
+      FunctionResponseTypes: [ReportBatchItemFailures]
+      ScalingConfig: {MaximumConcurrency: !Ref OcrTasksAtOnce}
+
+  ModelQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 345600
+      VisibilityTimeout: 5400
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt ModelDeadLetters.Arn, maxReceiveCount: 8}
+
+  ModelDeadLetters:
+    Type: AWS::SQS::Queue
+    Properties: {SqsManagedSseEnabled: true, MessageRetentionPeriod: 1209600}
+
+  ModelWorker:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda}
+    Properties:
+      Description: Calls the models
+      Handler: consumer
+      MemorySize: 1536
+      Timeout: 900
+      Policies:
+        - !Ref AssumeContent
+        - Statement:
+            - Effect: Allow
+              Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes]
+              Resource: !GetAtt ModelQueue.Arn
+
+  ModelSource:
+    Type: AWS::Lambda::EventSourceMapping
+    Properties:
+      FunctionName: !Ref ModelWorker
+      EventSourceArn: !GetAtt ModelQueue.Arn
+      BatchSize: 1
+      FunctionResponseTypes: [ReportBatchItemFailures]
+      ScalingConfig: {MaximumConcurrency: !Ref ModelTasksAtOnce}
+
   # A failed job passes through here to JobDeadLetters, so that "redrive to source" has a source.
   RedriveQueue:
     Type: AWS::SQS::Queue
@@ -615,7 +705,7 @@ Resources:
     Type: AWS::Serverless::Function
     Metadata: {BuildMethod: rust-cargolambda}
     Properties:
-      Description: Compiles catalogs and plans the chunks
+      Description: Unpacks archives, compiles catalogs and plans the chunks
       Handler: load_documents
       MemorySize: 2048
       AutoPublishAlias: live
@@ -628,7 +718,7 @@ Resources:
     Properties:
       Description: Reads one chunk of invoices
       Handler: extract_invoices
-      MemorySize: 1536
+      MemorySize: 3008
       AutoPublishAlias: live
       AutoPublishAliasAllProperties: true
       Policies: [!Ref AssumeContent]

@@ -34,6 +34,9 @@ pub enum Command {
         /// Whose prices a catalog holds, if it has no supplier column
         #[arg(long)]
         supplier: Option<String>,
+        /// The heading of the catalog's column that holds the agreed prices
+        #[arg(long, value_name = "HEADING")]
+        price_column: Option<String>,
     },
     /// List the latest version of each document
     List {
@@ -45,16 +48,17 @@ pub enum Command {
     Delete { document_id: DocumentId },
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Label {
     pub kind: String,
     pub supplier: Option<String>,
+    pub price_column: Option<String>,
 }
 
 pub async fn run(client: &Client, command: Command) -> Result<Exit> {
     match command {
-        Command::Put { files, kind, supplier } => {
-            let label = Label { kind, supplier };
+        Command::Put { files, kind, supplier, price_column } => {
+            let label = Label { kind, supplier, price_column };
             let inputs = files::gather(files.iter().map(|path| (path.as_path(), label.clone())))?;
             let put = async |input: &Input<Label>| {
                 let content = input.read().with_context(|| input.path.display().to_string())?;
@@ -96,8 +100,8 @@ pub fn uploads_at_once(client: &Client, inputs: &[Input<Label>]) -> usize {
 
 pub async fn upload(client: &Client, input: &Input<Label>, mut content: Bytes) -> Result<Document> {
     let mut url = format!("/documents/{}?kind={}", encode(input.id.as_str()), encode(&input.label.kind));
-    if let Some(supplier) = &input.label.supplier {
-        url += &format!("&supplier={}", encode(supplier));
+    for (name, value) in [("supplier", &input.label.supplier), ("price_column", &input.label.price_column)] {
+        url.extend(value.iter().map(|value| format!("&{name}={}", encode(value))));
     }
     let send = async {
         if client.is_remote() && content.len() > limits::GATEWAY_BODY_BYTES {
@@ -119,7 +123,11 @@ pub async fn source(client: &Client, id: &str, as_json: bool) -> Result<Exit> {
         output::json(&source)?;
     } else {
         let Source { document_id, version, place } = source;
-        output::line(&format!("{document_id}, version {version}, line {}, column {}:", place.line, place.column))?;
+        let parts = [("page", place.page), ("line", place.line), ("column", place.column)];
+        let mut position: String =
+            parts.iter().filter_map(|(name, number)| Some(format!(", {name} {}", (*number)?))).collect();
+        position.extend(place.corners.map(|corners| format!(", box {corners:?}")));
+        output::line(&format!("{document_id}, version {version}{position}:"))?;
         place.excerpt.lines().try_for_each(output::line)?;
     }
     Ok(Exit::Clean)

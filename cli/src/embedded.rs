@@ -4,6 +4,7 @@ use std::{path::Path, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
 use axum::Router;
+use vouch_analyses::Tools;
 use vouch_api::Api;
 use vouch_core::{
     clock::{SystemClock, SystemEntropy},
@@ -13,8 +14,6 @@ use vouch_jobs::{Analysis, Engine, JobTasks, Ports, Worker};
 use vouch_local::{Database, LocalDropFolder, Reach, Runtime, workflow::Runner};
 use vouch_webhooks::HttpWebhooks;
 
-/// Holds a compiled catalog of the largest size. The cache grows only as far as catalogs are used.
-const CATALOG_CACHE_BYTES: u64 = 256 * 1024 * 1024;
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
 const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
 const SWEEPS_PER_PURGE: u32 = 3_600;
@@ -53,12 +52,18 @@ impl Embedded {
             clock,
             entropy: entropy.clone(),
         };
-        let engine = Engine::new(ports, vouch_analyses::all(CATALOG_CACHE_BYTES));
+        let tools = Arc::new(Tools::default());
+        let engine = Engine::new(ports, vouch_analyses::all(&tools));
         let definitions = engine.analyses().map(Analysis::definition);
         let runner = Runner::new(database.clone(), Arc::new(JobTasks(engine.clone())), entropy, definitions).await?;
         let worker = Arc::new(Worker { engine: engine.clone(), workflow: Arc::new(runner), batch_slots: None });
         let runtime = Runtime::start(database.clone(), worker.clone(), options.reach).await.with_context(failed)?;
-        Ok(Self { router: vouch_api::router(Api { engine, longest_wait: LONGEST_WAIT }), runtime, worker, database })
+        Ok(Self {
+            router: vouch_api::router(Api { engine, tools, longest_wait: LONGEST_WAIT }),
+            runtime,
+            worker,
+            database,
+        })
     }
 
     /// Never ends. It looks each second, because other processes set alarms too.

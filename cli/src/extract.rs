@@ -1,12 +1,12 @@
 //! `vouch extract`: reads invoices on this machine and stores nothing.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
 use anyhow::Result;
-use rayon::prelude::*;
+use futures::{StreamExt, TryStreamExt, stream};
 use serde::Serialize;
-use vouch_analyses::reconciliation::read_safely;
-use vouch_invoices::{DocumentRef, Reading, ReadingStatus};
+use vouch_analyses::{Tools, reconciliation::read_file};
+use vouch_invoices::{Reading, ReadingStatus};
 
 use crate::{
     Exit,
@@ -20,9 +20,12 @@ struct Readings<'a> {
     documents: &'a [Reading],
 }
 
-pub fn run(paths: &[PathBuf], json: bool) -> Result<Exit> {
+/// Enough to keep every core and parser busy, with few files in memory.
+const FILES_AT_ONCE: usize = 8;
+
+pub async fn run(paths: &[PathBuf], json: bool) -> Result<Exit> {
     let inputs = files::gather(paths.iter().map(|path| (path.as_path(), ())))?;
-    let documents: Vec<Reading> = inputs.par_iter().map(read).collect();
+    let documents = read_all(Arc::new(Tools::default()), inputs).await?;
     if json {
         output::json(&Readings { documents: &documents })?;
     } else {
@@ -36,11 +39,17 @@ pub fn run(paths: &[PathBuf], json: bool) -> Result<Exit> {
     Ok(if is_verified { Exit::Clean } else { Exit::NeedsReview })
 }
 
-fn read(input: &Input<()>) -> Reading {
-    match input.read() {
-        Ok(content) => read_safely(&DocumentRef { id: input.id.to_string(), version: 1 }, &content),
-        Err(cause) => unsent(input, &cause),
-    }
+pub async fn read_all(tools: Arc<Tools>, inputs: Vec<Input<()>>) -> Result<Vec<Reading>> {
+    let read = |input: Input<()>| {
+        let tools = tools.clone();
+        tokio::spawn(async move {
+            match input.read() {
+                Ok(content) => read_file(&tools, input.id.as_str(), content).await,
+                Err(cause) => Ok(vec![unsent(&input, &cause)]),
+            }
+        })
+    };
+    stream::iter(inputs).map(read).buffered(FILES_AT_ONCE).map(|joined| Ok(joined??)).try_concat().await
 }
 
 fn row(reading: &Reading) -> [String; 8] {

@@ -10,7 +10,8 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use vouch_core::{DocumentId, limits};
-use walkdir::{DirEntry, WalkDir};
+use vouch_documents::is_clutter;
+use walkdir::WalkDir;
 
 pub struct Input<T> {
     pub id: DocumentId,
@@ -51,7 +52,8 @@ pub fn gather<'a, T: Clone>(named: impl IntoIterator<Item = (&'a Path, T)>) -> R
     for (root, label) in named {
         let mut is_empty = true;
         let walk = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
-        for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_clutter(entry)) {
+        for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_clutter(&entry.file_name().to_string_lossy()))
+        {
             let entry = entry.map_err(|error| {
                 let cause = error.io_error().map_or_else(|| "a link leads in a circle".into(), ToString::to_string);
                 anyhow::anyhow!("{}: {cause}", error.path().unwrap_or(root).display())
@@ -78,12 +80,6 @@ pub fn gather<'a, T: Clone>(named: impl IntoIterator<Item = (&'a Path, T)>) -> R
         Ok(Input { id, path: file.path, label: file.label })
     };
     found.into_iter().map(name).collect()
-}
-
-/// Files that an operating system or an office program leaves in a folder.
-fn is_clutter(entry: &DirEntry) -> bool {
-    let name = entry.file_name().to_string_lossy().to_lowercase();
-    name.starts_with('.') || name.starts_with("~$") || ["thumbs.db", "desktop.ini", "__macosx"].contains(&name.as_str())
 }
 
 /// Puts folder names before the ids that several files share, until none do.

@@ -44,6 +44,7 @@ enum Exit {
 }
 
 fn main() -> ExitCode {
+    vouch_parsers::serve_if_asked();
     let args = Args::parse();
     let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
         let outcome = runtime.block_on(run(args));
@@ -67,7 +68,7 @@ fn main() -> ExitCode {
 async fn run(Args { target, command }: Args) -> Result<Exit> {
     match command {
         Command::Demo { json } => demo::run(target, json).await,
-        Command::Extract { files, json } => extract::run(&files, json),
+        Command::Extract { files, json } => extract::run(&files, json).await,
         Command::Serve(options) => serve::run(&target, options).await,
         Command::Reconcile(options) => {
             let inputs = reconcile::gather(&options)?;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 use vouch_analyses::reconciliation::{self, CATALOG, CONTRACT, INVOICE};
@@ -20,7 +20,7 @@ use crate::{
 
 #[derive(clap::Args, Default)]
 pub struct Options {
-    /// E-invoices, or folders of them
+    /// Invoices, or folders or ZIP archives of them
     #[arg(required = true, value_name = "INVOICE")]
     pub invoices: Vec<PathBuf>,
     /// A price list, or a folder of them
@@ -29,6 +29,9 @@ pub struct Options {
     /// One supplier's price list that has no supplier column
     #[arg(long, value_name = "SUPPLIER=FILE", value_parser = supplier_and_file)]
     pub supplier_catalog: Vec<(String, PathBuf)>,
+    /// The heading of the column that holds the agreed prices, in every catalog or in FILE
+    #[arg(long, value_name = "[FILE=]HEADING")]
+    pub price_column: Vec<String>,
     /// A contract, or a folder of them
     #[arg(long, value_name = "FILE")]
     pub contract: Vec<PathBuf>,
@@ -49,14 +52,29 @@ fn supplier_and_file(text: &str) -> Result<(String, PathBuf)> {
 }
 
 pub fn gather(options: &Options) -> Result<Vec<Input<Label>>> {
-    let plain = |kind: &str| Label { kind: kind.into(), supplier: None };
+    let plain = |kind: &str| Label { kind: kind.into(), ..Label::default() };
     // Invoices come last, so that a catalog inside the invoices' folder stays a catalog.
     let named = (options.supplier_catalog.iter())
-        .map(|(supplier, path)| (path.as_path(), Label { kind: CATALOG.into(), supplier: Some(supplier.clone()) }))
+        .map(|(supplier, path)| (path.as_path(), Label { supplier: Some(supplier.clone()), ..plain(CATALOG) }))
         .chain(options.catalog.iter().map(|path| (path.as_path(), plain(CATALOG))))
         .chain(options.contract.iter().map(|path| (path.as_path(), plain(CONTRACT))))
         .chain(options.invoices.iter().map(|path| (path.as_path(), plain(INVOICE))));
-    let inputs = files::gather(named)?;
+    let mut inputs = files::gather(named)?;
+    // A heading for one file outranks one for all.
+    for choice in options
+        .price_column
+        .iter()
+        .filter(|choice| !choice.contains('='))
+        .chain(options.price_column.iter().filter(|choice| choice.contains('=')))
+    {
+        let (file, heading) = choice.split_once('=').map_or((None, &**choice), |(file, heading)| (Some(file), heading));
+        let is_meant = |input: &&mut Input<Label>| {
+            input.label.kind == CATALOG && file.is_none_or(|file| input.path.ends_with(file))
+        };
+        let chosen =
+            inputs.iter_mut().filter(is_meant).map(|input| input.label.price_column = Some(heading.into())).count();
+        ensure!(chosen > 0, "--price-column {choice} fits no catalog");
+    }
     let invoices = inputs.iter().filter(|input| input.label.kind == INVOICE).count();
     reconciliation::check_counts(invoices, inputs.len() - invoices)?;
     Ok(inputs)

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use aws_config::SdkConfig;
 use lambda_runtime::Error;
-use vouch_api::Api;
 
 /// API Gateway gives up after 29 seconds.
 const LONGEST_WAIT: Duration = Duration::from_secs(22);
@@ -13,12 +12,11 @@ const LONGEST_WAIT: Duration = Duration::from_secs(22);
 const LONGEST_STREAM: Duration = Duration::from_secs(300);
 
 pub async fn run(config: &SdkConfig) -> Result<(), Error> {
-    lambda_http::run(vouch_api::router(Api { engine: crate::wiring::engine(config)?, longest_wait: LONGEST_WAIT }))
-        .await
+    lambda_http::run(vouch_api::router(crate::wiring::api(config, LONGEST_WAIT)?)).await
 }
 
 /// The same router, for the route whose integration streams.
 pub async fn stream(config: &SdkConfig) -> Result<(), Error> {
-    let api = Api { engine: crate::wiring::engine(config)?, longest_wait: LONGEST_STREAM };
+    let api = crate::wiring::api(config, LONGEST_STREAM)?;
     lambda_http::run_with_streaming_response(vouch_api::router(api)).await
 }

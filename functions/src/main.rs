@@ -11,8 +11,13 @@ mod wiring;
 
 use lambda_runtime::Error;
 
+fn main() -> Result<(), Error> {
+    vouch_parsers::serve_if_asked();
+    run()
+}
+
 #[tokio::main]
-async fn main() -> Result<(), Error> {
+async fn run() -> Result<(), Error> {
     tracing_subscriber::fmt().json().flatten_event(true).with_target(false).init();
     let config = vouch_aws::load_config().await;
     match wiring::setting("_HANDLER")?.as_str() {

@@ -1,11 +1,13 @@
 //! Builds the shared code's parts from the settings that the template gives a function.
 
-use std::{env, sync::Arc};
+use std::{env, sync::Arc, time::Duration};
 
 use aws_config::SdkConfig;
 use lambda_runtime::Error;
 use serde::de::DeserializeOwned;
-use vouch_aws::{Clients, DataAccess, DynamoTable, S3Blobs, S3DropFolder, SqsQueues, StepFunctions};
+use vouch_analyses::Tools;
+use vouch_api::Api;
+use vouch_aws::{Clients, DataAccess, DynamoTable, S3Blobs, S3DropFolder, SqsQueues, StepFunctions, Textract};
 use vouch_core::clock::{SystemClock, SystemEntropy};
 use vouch_jobs::{Engine, Ports, Worker};
 use vouch_webhooks::HttpWebhooks;
@@ -25,7 +27,20 @@ pub fn queues(config: &SdkConfig) -> Result<SqsQueues, Error> {
     Ok(SqsQueues::new(config, json_setting("VOUCH_QUEUES")?))
 }
 
+fn tools(config: &SdkConfig) -> Result<Arc<Tools>, Error> {
+    Ok(Arc::new(Tools { ocr: Box::new(Textract::new(config)), cache_bytes: CATALOG_CACHE_BYTES, ..Tools::default() }))
+}
+
+pub fn api(config: &SdkConfig, longest_wait: Duration) -> Result<Api, Error> {
+    let tools = tools(config)?;
+    Ok(Api { engine: engine_with(config, &tools)?, tools, longest_wait })
+}
+
 pub fn engine(config: &SdkConfig) -> Result<Arc<Engine>, Error> {
+    engine_with(config, &tools(config)?)
+}
+
+fn engine_with(config: &SdkConfig, tools: &Arc<Tools>) -> Result<Arc<Engine>, Error> {
     let access = DataAccess {
         role_arn: setting("VOUCH_DATA_ROLE")?,
         table: setting("VOUCH_TABLE")?,
@@ -43,7 +58,7 @@ pub fn engine(config: &SdkConfig) -> Result<Arc<Engine>, Error> {
         clock,
         entropy: Arc::new(SystemEntropy),
     };
-    Ok(Engine::new(ports, vouch_analyses::all(CATALOG_CACHE_BYTES)))
+    Ok(Engine::new(ports, vouch_analyses::all(tools)))
 }
 
 pub fn worker(config: &SdkConfig) -> Result<Worker, Error> {

@@ -4,6 +4,7 @@ mod access;
 mod documents;
 mod duplicates;
 mod endings;
+mod formats;
 mod quotas;
 mod remote_cli;
 mod results;

@@ -3,7 +3,7 @@ use vouch_local::workflow::Definition;
 
 #[test]
 fn every_step_of_every_analysis_is_in_its_definition() {
-    for analysis in vouch_analyses::all(0) {
+    for analysis in vouch_analyses::all(&Default::default()) {
         Definition::parse(analysis.definition()).unwrap();
         for step in analysis.steps() {
             assert!(analysis.definition().contains(&format!("\"${{{}}}\"", step.name)), "{} is missing", step.name);

@@ -69,7 +69,7 @@ impl Bench {
         let database = machine.open();
         let blobs = Arc::new(Breakable(database.clone(), AtomicBool::new(false), AtomicBool::new(false)));
         let ports = Ports { blobs: blobs.clone(), ..ports(&database, &machine.folder, machine.clock.clone()) };
-        let engine = Engine::new(ports, vouch_analyses::all(1 << 20));
+        let engine = Engine::new(ports, vouch_analyses::all(&Default::default()));
         let bench = Self { machine, blobs, store: engine.store(new_workspace()), tasks: JobTasks(engine) };
         bench.put("catalog.csv", "catalog", CATALOG.into()).await;
         bench.put("contract.json", "contract", CONTRACT.into()).await;
@@ -77,7 +77,7 @@ impl Bench {
     }
 
     async fn put(&self, id: &str, kind: &str, content: String) {
-        let upload = Upload { document_id: id.parse().unwrap(), kind: kind.into(), supplier: None };
+        let upload = Upload { document_id: id.parse().unwrap(), kind: kind.into(), supplier: None, price_column: None };
         documents::put(&self.store, upload, Content::Sent(content.into())).await.unwrap();
     }
 

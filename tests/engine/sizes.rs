@@ -20,7 +20,8 @@ async fn the_largest_job_keeps_every_item_message_and_payload_under_32_kb() {
     .unwrap();
     let ids: Vec<String> = (1..=limits::INVOICES_PER_JOB).map(|serial| format!("{serial}.xml")).collect();
     let put = async |(id, serial): (&String, u32)| {
-        let upload = Upload { document_id: id.parse().unwrap(), kind: "invoice".into(), supplier: None };
+        let upload =
+            Upload { document_id: id.parse().unwrap(), kind: "invoice".into(), supplier: None, price_column: None };
         documents::put(store, upload, Content::Sent(overbilled(serial).into())).await.unwrap();
     };
     stream::iter(ids.iter().zip(1..)).for_each_concurrent(128, put).await;

@@ -3,6 +3,7 @@
 mod commands;
 mod crashes;
 mod operations;
+mod parsers;
 mod sharing;
 
 use std::process::Command;

@@ -73,7 +73,7 @@ async fn set_up(seed: u64, sabotage: Sabotage, folder: &TempDir) -> (Actors, Sto
     let parking = Arc::new(ParkingClock(clock.clone(), link.clone()));
     let database = Database::open(folder.path(), parking.clone()).unwrap();
     let plain = || ports(&database, folder, clock.clone());
-    let observer = Engine::new(plain(), vouch_analyses::all(1 << 20)).store("acme".parse().unwrap());
+    let observer = Engine::new(plain(), vouch_analyses::all(&Default::default())).store("acme".parse().unwrap());
     let invoices = [
         ("a.xml", overbilled(1)),
         ("a-copy.xml", overbilled(1)),
@@ -84,7 +84,7 @@ async fn set_up(seed: u64, sabotage: Sabotage, folder: &TempDir) -> (Actors, Sto
     ];
     let prices = [("catalog.csv", "catalog", CATALOG.to_owned()), ("contract.json", "contract", CONTRACT.to_owned())];
     for (id, kind, content) in invoices.map(|(id, content)| (id, "invoice", content)).into_iter().chain(prices) {
-        let upload = Upload { document_id: id.parse().unwrap(), kind: kind.into(), supplier: None };
+        let upload = Upload { document_id: id.parse().unwrap(), kind: kind.into(), supplier: None, price_column: None };
         documents::put(&observer, upload, Content::Sent(content.into())).await.unwrap();
     }
 
@@ -101,7 +101,7 @@ async fn set_up(seed: u64, sabotage: Sabotage, folder: &TempDir) -> (Actors, Sto
             (drop_folder.clone(), backlog.clone(), parking.clone(), random.clone());
         Engine::new(
             Ports { table, blobs, webhooks, drop_folder, backlog, max_queue_depth, clock, entropy },
-            vouch_analyses::all(1 << 20),
+            vouch_analyses::all(&Default::default()),
         )
     };
     let engine = make_engine();

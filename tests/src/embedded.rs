@@ -83,7 +83,7 @@ impl InProcess {
     pub async fn start() -> Self {
         let (folder, clock) = (TempDir::new().unwrap(), Arc::new(ManualClock::new(jiff::Timestamp::now())));
         let database = Database::open(folder.path(), clock.clone()).unwrap();
-        let engine = Engine::new(ports(&database, &folder, clock.clone()), vouch_analyses::all(1 << 24));
+        let engine = Engine::new(ports(&database, &folder, clock.clone()), vouch_analyses::all(&Default::default()));
         let trace = Arc::<Mutex<Trace>>::default();
         let (tasks, seen) = (Arc::new(Disturbed(JobTasks(engine.clone()), trace.clone())), trace.clone());
         let definitions = engine.analyses().map(Analysis::definition);
@@ -96,7 +96,11 @@ impl InProcess {
             .await
             .unwrap()
             .key;
-        let router: Router = vouch_api::router(vouch_api::Api { engine, longest_wait: Duration::from_secs(10) });
+        let router: Router = vouch_api::router(vouch_api::Api {
+            engine,
+            tools: Default::default(),
+            longest_wait: Duration::from_secs(10),
+        });
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let (client, mut server) =
             (Client::new(&format!("http://{}", listener.local_addr().unwrap()), &key), JoinSet::new());

@@ -3,6 +3,7 @@
 pub mod client;
 pub mod contract;
 pub mod embedded;
+pub mod files;
 pub mod fixtures;
 pub mod receiver;
 pub mod server;

@@ -52,6 +52,7 @@ impl Installation {
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(&self.binary);
         command.args(line.split(' ')).current_dir(&self.folder).env_clear().env("VOUCH_DATA", self.path("data"));
+        command.envs(env::var_os("PATH").map(|path| ("PATH", path)));
         command
     }
 

@@ -40,6 +40,8 @@ struct PutParams {
     kind: String,
     /// Whose prices a catalog holds, if it has no supplier column.
     supplier: Option<String>,
+    /// The heading of the catalog's column that holds the agreed prices, if several could.
+    price_column: Option<String>,
     /// The hash of a file that was sent to an upload address. The body is then empty.
     upload: Option<Digest>,
 }
@@ -67,13 +69,14 @@ struct DocumentList {
 async fn put_document(
     caller: Submitter,
     Id(document_id): Id<DocumentId>,
-    Params(PutParams { kind, supplier, upload }): Params<PutParams>,
+    Params(PutParams { kind, supplier, price_column, upload }): Params<PutParams>,
     headers: HeaderMap,
     body: Body,
 ) -> Result<(StatusCode, Json<Document>), Problem> {
     let sent = read_body(&headers, body, if upload.is_some() { 0 } else { limits::DOCUMENT_BYTES }).await?;
     let content = upload.map_or(Content::Sent(sent), Content::Uploaded);
-    let (document, is_new) = documents::put(&caller.store, Upload { document_id, kind, supplier }, content).await?;
+    let (document, is_new) =
+        documents::put(&caller.store, Upload { document_id, kind, supplier, price_column }, content).await?;
     Ok((if is_new { StatusCode::CREATED } else { StatusCode::OK }, Json(document)))
 }
 

@@ -17,6 +17,7 @@ use std::{sync::Arc, time::Duration};
 
 use axum::{Router, http::StatusCode};
 use utoipa_axum::router::OpenApiRouter;
+use vouch_analyses::Tools;
 use vouch_jobs::Engine;
 
 pub use problem::Problem;
@@ -25,6 +26,7 @@ pub use sources::Source;
 #[derive(Clone)]
 pub struct Api {
     pub engine: Arc<Engine>,
+    pub tools: Arc<Tools>,
     /// The longest that `Prefer: wait` or an event stream holds a request.
     pub longest_wait: Duration,
 }

@@ -1,13 +1,13 @@
 //! Resolves the source ids that findings cite.
 
-use axum::Json;
+use axum::{Json, extract::State};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::{router::OpenApiRouter, routes};
 use vouch_analyses::reconciliation::{CATALOG, CONTRACT};
 use vouch_core::DocumentId;
 use vouch_invoices::{DocumentRef, Place, SourceId, SourceKind, locate};
-use vouch_jobs::{ServiceError, documents};
+use vouch_jobs::ServiceError;
 
 use crate::{Api, Problem, caller::Anyone, extract::Params};
 
@@ -35,19 +35,19 @@ pub struct Source {
     responses((status = 200, description = "The place in that version of the document", body = Source)))]
 async fn get_source(
     caller: Anyone,
+    State(api): State<Api>,
     Params(SourceParams { id }): Params<SourceParams>,
 ) -> Result<Json<Source>, Problem> {
     let malformed = || ServiceError::Invalid("a source id has the form DOCUMENT@VERSION#PLACE".into());
     let (DocumentRef { id: document_id, version }, fragment) = SourceId::split(&id).ok_or_else(malformed)?;
     let (document_id, fragment) = (document_id.parse().map_err(|_| malformed())?, fragment.to_owned());
-    let document = documents::get(&caller.store, &document_id, Some(version)).await?.pinned;
-    let content = caller.store.blob(&document.blob()).await?;
+    let (document, content) = api.tools.open_cited(&caller.store, &document_id, version).await?;
     let kind = match document.kind.as_str() {
         CATALOG => SourceKind::Catalog,
         CONTRACT => SourceKind::Contract,
         _ => SourceKind::Invoice,
     };
-    let place = tokio::task::spawn_blocking(move || locate(kind, &content, &fragment)).await.ok().flatten();
+    let place = tokio::task::spawn_blocking(move || locate(kind, &content.ok()?, &fragment)).await.ok().flatten();
     let place = place.ok_or_else(|| ServiceError::NotFound(format!("such place in {}", document.source_id())))?;
     Ok(Json(Source { document_id, version, place }))
 }

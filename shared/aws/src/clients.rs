@@ -22,7 +22,7 @@ pub async fn load_config() -> SdkConfig {
     aws_config::from_env().retry_config(RetryConfig::standard()).timeout_config(timeouts(8)).load().await
 }
 
-fn timeouts(attempt_seconds: u64) -> TimeoutConfig {
+pub(crate) fn timeouts(attempt_seconds: u64) -> TimeoutConfig {
     let attempt = Duration::from_secs(attempt_seconds);
     TimeoutConfig::builder()
         .connect_timeout(Duration::from_secs(3))

@@ -1,4 +1,4 @@
-//! The ports on DynamoDB, S3, SQS and Step Functions.
+//! The ports on DynamoDB, S3, SQS, Step Functions and Textract.
 
 mod blobs;
 mod clients;
@@ -6,6 +6,7 @@ mod drop_folder;
 mod errors;
 mod queues;
 mod table;
+mod textract;
 mod workflow;
 
 pub use blobs::S3Blobs;
@@ -13,4 +14,5 @@ pub use clients::{Clients, DataAccess, load_config};
 pub use drop_folder::S3DropFolder;
 pub use queues::SqsQueues;
 pub use table::{DynamoTable, OUTBOX_ATTRIBUTE};
+pub use textract::Textract;
 pub use workflow::StepFunctions;

@@ -53,6 +53,12 @@ pub enum Message {
     Wake {
         token: String,
     },
+    /// One task of the round that the wait named `wait` is for.
+    Work {
+        wait: String,
+        round: String,
+        index: usize,
+    },
     /// A review's deadline has come.
     CheckReview,
     Notify {

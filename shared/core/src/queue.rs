@@ -12,16 +12,20 @@ pub enum Queue {
     Notifications,
     /// Its consumer refuses each new message, so that SQS itself moves it to the dead-letter queue.
     Redrive,
+    Ocr,
+    Model,
 }
 
 impl Queue {
-    pub const ALL: [Self; 4] = [Self::Interactive, Self::Batch, Self::Notifications, Self::Redrive];
+    pub const ALL: [Self; 6] =
+        [Self::Interactive, Self::Batch, Self::Notifications, Self::Redrive, Self::Ocr, Self::Model];
 
     pub fn max_receives(self) -> u32 {
         match self {
             Self::Interactive | Self::Batch => 16,
             Self::Notifications => 12,
             Self::Redrive => 3,
+            Self::Ocr | Self::Model => 8,
         }
     }
 
@@ -33,6 +37,7 @@ impl Queue {
             // Twelve tries span a day.
             Self::Notifications => (1_000, 4, 6 * 3_600),
             Self::Redrive => (1_000, 1, 1),
+            Self::Ocr | Self::Model => (500, 2, 20),
         };
         let grown =
             Duration::from_millis(first_millis).saturating_mul(factor.saturating_pow(receives.saturating_sub(1)));

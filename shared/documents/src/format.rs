@@ -24,6 +24,7 @@ const SIGNATURES: &[(&[u8], Format)] = &[
     (b"II*\0", Format::Image),
     (b"MM\0*", Format::Image),
     (b"PK\x03\x04", Format::Zip),
+    (b"PK\x05\x06", Format::Zip),
     (b"\xD0\xCF\x11\xE0", Format::LegacyOffice),
 ];
 
@@ -46,8 +47,14 @@ impl Format {
             None => Err(Fault::new("the file is empty")),
             Some(b'<') => Ok(Format::Xml),
             Some(b'{' | b'[') => Ok(Format::Json),
+            // Readers accept a PDF with something before its header, as some mail programs write it.
+            Some(_) if memchr::memmem::find(&bytes[..bytes.len().min(1024)], b"%PDF-").is_some() => Ok(Format::Pdf),
             Some(_) => Ok(Format::Text),
         }
+    }
+
+    pub fn is_plain(self) -> bool {
+        matches!(self, Format::Xml | Format::Json | Format::Text)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Turns bytes into text, XML, JSON and tables, and keeps the place of every value.
+//! Turns bytes into text, XML, JSON, tables and pages, and keeps the place of every value.
 //!
 //! Nothing here knows what a document is about, and nothing does I/O.
 
@@ -6,13 +6,17 @@ pub mod date;
 pub mod fold;
 pub mod json;
 pub mod number;
+pub mod ocr;
+pub mod page;
 pub mod table;
 pub mod xml;
 
+mod content;
 mod format;
 mod place;
 mod text;
 
+pub use content::{Content, MAX_SHEETS, Member, Sheet, is_clutter};
 pub use format::{Format, MAX_DOCUMENT_BYTES};
-pub use place::{Fault, LineIndex, Place, Position, quote};
+pub use place::{Fault, LineIndex, Place, Position, Region, quote};
 pub use text::decode_text;

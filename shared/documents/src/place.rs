@@ -4,16 +4,26 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::page::Page;
+
 const EXCERPT_CHARS: usize = 1000;
 const QUOTE_CHARS: usize = 60;
 
-/// Where a value stands in a text document.
+/// Where a value stands in a document.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Place {
-    /// Counted from 1.
-    pub line: u32,
+    /// In text and in sheets. Counted from 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
     /// In characters, counted from 1.
-    pub column: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub column: Option<u32>,
+    /// The page or the sheet, counted from 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub page: Option<u32>,
+    /// Left, top, right and bottom, in points from the page's top left corner.
+    #[serde(default, rename = "box", skip_serializing_if = "Option::is_none")]
+    pub corners: Option<[u32; 4]>,
     /// The document's own text, cut off after 1,000 characters.
     pub excerpt: String,
 }
@@ -21,7 +31,67 @@ pub struct Place {
 impl Place {
     pub fn of(text: &str, span: Range<usize>) -> Place {
         let (line, column) = LineIndex::new(text).line_and_column(span.start);
-        Place { line, column, excerpt: shorten(text.get(span).unwrap_or_default().trim_end(), EXCERPT_CHARS) }
+        let excerpt = shorten(text.get(span).unwrap_or_default().trim_end(), EXCERPT_CHARS);
+        Place { line: Some(line), column: Some(column), page: None, corners: None, excerpt }
+    }
+
+    pub fn on(pages: &[Page], region: Region) -> Option<Place> {
+        let (page, line, corners) = match region {
+            Region::Box { page, corners } => (page, None, Some(corners)),
+            Region::Row { page, row } => (page, Some(row), None),
+        };
+        let excerpt = shorten(&pages.get(page.checked_sub(1)? as usize)?.excerpt(region), EXCERPT_CHARS);
+        Some(Place { line, column: None, page: Some(page), corners, excerpt })
+    }
+}
+
+/// A part of a page, or a row of a sheet or a text. Pages, sheets and rows count from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(untagged)]
+pub enum Region {
+    Box {
+        page: u32,
+        /// Left, top, right and bottom, in points from the page's top left corner.
+        #[serde(rename = "box")]
+        corners: [u32; 4],
+    },
+    Row {
+        page: u32,
+        row: u32,
+    },
+}
+
+impl Region {
+    /// Finds what [`Region`]'s `Display` wrote at the end of a source id.
+    pub fn in_fragment(fragment: &str) -> Option<Region> {
+        let (page, rest) = fragment.split_once("page=")?.1.split_once('&')?;
+        let page = page.parse().ok()?;
+        match rest.split_once('=')? {
+            ("row", row) => Some(Region::Row { page, row: row.parse().ok()? }),
+            ("box", corners) => {
+                let corners: Vec<u32> = corners.split(',').map(|value| value.parse().ok()).collect::<Option<_>>()?;
+                Some(Region::Box { page, corners: corners.try_into().ok()? })
+            }
+            _ => None,
+        }
+    }
+
+    pub fn position(self) -> Position {
+        match self {
+            Region::Box { page, .. } => Position::Page(page),
+            Region::Row { row, .. } => Position::Row(row),
+        }
+    }
+}
+
+impl fmt::Display for Region {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Region::Box { page, corners: [left, top, right, bottom] } => {
+                write!(f, "page={page}&box={left},{top},{right},{bottom}")
+            }
+            Region::Row { page, row } => write!(f, "page={page}&row={row}"),
+        }
     }
 }
 
@@ -80,6 +150,7 @@ impl<'a> LineIndex<'a> {
 pub enum Position {
     Text { line: u32, column: u32 },
     Row(u32),
+    Page(u32),
 }
 
 impl fmt::Display for Position {
@@ -87,6 +158,7 @@ impl fmt::Display for Position {
         match self {
             Position::Text { line, column } => write!(f, "line {line}, column {column}"),
             Position::Row(row) => write!(f, "row {row}"),
+            Position::Page(page) => write!(f, "page {page}"),
         }
     }
 }

@@ -197,16 +197,23 @@ impl<'a> Element<'a> {
         let name = &path[..name_length];
         self.children().filter(|child| child.name() == name).find_map(|child| match path.get(name_length + 1..) {
             Some(rest) => child.search(rest, accept),
-            None => (!child.content().is_empty() && accept(child)).then_some(child),
+            None => (!child.content().trim().is_empty() && accept(child)).then_some(child),
         })
     }
 
     fn content(self) -> &'a str {
-        self.slice(self.node().content_start, self.node().content_end).trim()
+        self.slice(self.node().content_start, self.node().content_end)
     }
 
     /// The text inside, trimmed, with references and CDATA sections resolved.
     pub fn text(self) -> Cow<'a, str> {
+        match self.untrimmed_text() {
+            Cow::Borrowed(text) => Cow::Borrowed(text.trim()),
+            Cow::Owned(text) => Cow::Owned(text.trim().to_owned()),
+        }
+    }
+
+    pub fn untrimmed_text(self) -> Cow<'a, str> {
         let content = self.content();
         if memchr::memchr3(b'<', b'&', b'\r', content.as_bytes()).is_none() {
             return Cow::Borrowed(content);
@@ -218,7 +225,7 @@ impl<'a> Element<'a> {
                 Ok(Event::Text(part)) => text.push_str(&part.xml10_content()),
                 Ok(Event::CData(part)) => text.push_str(&part.xml10_content()),
                 Ok(Event::GeneralRef(reference)) => text.extend(resolve(&reference)),
-                Ok(Event::Eof) | Err(_) => return Cow::Owned(text.trim().to_owned()),
+                Ok(Event::Eof) | Err(_) => return Cow::Owned(text),
                 Ok(_) => {}
             }
         }

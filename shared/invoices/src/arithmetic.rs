@@ -4,7 +4,7 @@ use rust_decimal::Decimal;
 
 use crate::money::{Calc, OutOfRange, calc, distance};
 use crate::unit::Conversion;
-use crate::{Invoice, Item};
+use crate::{Invoice, Item, TaxIncluded};
 
 /// Issuers round the parts of a line separately, which moves its total by up to this much.
 const LINE_ROUNDING: Decimal = Decimal::from_parts(2, 0, 0, false, 2);
@@ -40,8 +40,10 @@ pub(crate) fn judge_line(invoice: &Invoice, item: &Item) -> Result<Option<LineAr
     let precision = invoice.precision();
     let allowances: Calc = item.allowances.iter().copied().sum();
     let charges: Calc = item.charges.iter().copied().sum();
+    let tax_percent = item.tax_percent.filter(|_| invoice.tax_included == Some(TaxIncluded::LineTotals));
     let judge = |quantity: Calc, base: Decimal, allowances: Calc| {
-        let computed = (quantity * price / base - allowances + charges).get()?;
+        let priced = quantity * price / base - allowances + charges;
+        let computed = tax_percent.map_or(priced, |percent| priced + priced.percent(percent)).get()?;
         let gap = item.line_total.map_or(Decimal::ZERO, |total| distance(total, computed));
         let hidden_digits = || (quantity * precision.of_printed(price).half_step() / base).get();
         let verdict = if gap <= LINE_ROUNDING.max(precision.half_step()) {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use vouch_documents::date::DateStyle;
 use vouch_documents::json::Value;
 use vouch_documents::number::{self, NumberStyle};
-use vouch_documents::{Fault, Format, Place, decode_text, fold, quote};
+use vouch_documents::{Content, Fault, Format, Place, decode_text, fold, quote};
 
 use crate::currency::CurrencyMark;
 use crate::product::KeyKind;
@@ -57,23 +57,27 @@ pub struct AllowedCharge {
     pub source_id: SourceId,
 }
 
-pub fn read_contract(document: &DocumentRef, bytes: &[u8]) -> Result<Contract, InputError> {
-    let read = || match Format::of(bytes)? {
-        Format::Json => {
-            let text = decode_text(bytes);
-            let root = Value::parse(&text)?;
-            let mut reader = Reader { document, numbers: NumberStyle::assuming_point(), dates: DateStyle::default() };
-            reader.observe(root, 0);
-            reader.contract(&Object::of(root, TERMS)?)
-        }
-        other => Err(Fault::new(format!("the file is {other}; only contracts in JSON can be read"))),
+pub fn read_contract(document: &DocumentRef, content: &Content) -> Result<Contract, InputError> {
+    let read = || {
+        let text = json_text(content)?;
+        let root = Value::parse(&text)?;
+        let mut reader = Reader { document, numbers: NumberStyle::assuming_point(), dates: DateStyle::default() };
+        reader.observe(root, 0);
+        reader.contract(&Object::of(root, TERMS)?)
     };
     read().map_err(|fault| InputError::new(document, fault))
 }
 
+fn json_text(content: &Content) -> Result<std::borrow::Cow<'_, str>, Fault> {
+    match content {
+        Content::Plain(bytes) if Format::of(bytes)? == Format::Json => Ok(decode_text(bytes)),
+        _ => Err(Fault::new("only contracts in JSON can be read")),
+    }
+}
+
 /// `term` is a key, with an index if its value has parts: `prices[3]`.
-pub(crate) fn locate(bytes: &[u8], term: &str) -> Option<Place> {
-    let text = decode_text(bytes);
+pub(crate) fn locate(content: &Content, term: &str) -> Option<Place> {
+    let text = json_text(content).ok()?;
     let terms = Object::of(Value::parse(&text).ok()?, TERMS).ok()?;
     let value = match term.strip_suffix(']').and_then(|term| term.split_once('[')) {
         Some((key, index)) => *parts(terms.get(key)?).get(index.parse::<usize>().ok()?)?,

@@ -174,14 +174,7 @@ fn set(invoice: &mut Value, document: &DocumentRef, path: &str, text: Option<&st
 }
 
 fn check(invoice: &Invoice) -> Result<(), String> {
-    let essentials = [
-        ("invoice_number", invoice.invoice_number.is_some()),
-        ("issue_date", invoice.issue_date.is_some()),
-        ("supplier", !invoice.supplying_party().is_empty()),
-        ("currency", invoice.currency.is_some()),
-        ("grand_total", invoice.grand_total.or(invoice.amount_due).is_some()),
-    ];
-    let missing: Vec<&str> = essentials.iter().filter(|(_, is_present)| !is_present).map(|(name, _)| *name).collect();
+    let missing: Vec<&str> = invoice.missing().collect();
     if !missing.is_empty() {
         return Err(format!("these need a value, as corrections: {}", missing.join(", ")));
     }

@@ -1,12 +1,14 @@
 //! An invoice as its document states it. Nothing here is recomputed.
 
+use std::collections::BTreeMap;
+
 use jiff::civil::Date;
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use vouch_documents::Fault;
+use vouch_documents::{Fault, Region};
 
-use crate::money::Precision;
+use crate::money::{Precision, calc};
 use crate::{Currency, DocumentRef, InputError, Party, Reviewed, SourceId};
 
 /// What was read from one invoice document.
@@ -21,6 +23,9 @@ pub struct Reading {
     pub problems: Vec<String>,
     #[schema(required)]
     pub invoice: Option<Invoice>,
+    /// Where each value stands, by its path such as `items[0].quantity`. Only for readings from pages.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub places: BTreeMap<String, Region>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub review: Option<Reviewed>,
 }
@@ -34,6 +39,7 @@ impl Reading {
             method: None,
             problems: vec![InputError::new(document, Fault::new(cause)).to_string()],
             invoice: None,
+            places: BTreeMap::new(),
             review: None,
         }
     }
@@ -70,6 +76,14 @@ impl ReadingStatus {
 pub enum Method {
     Ubl,
     Cii,
+    /// The XML inside a Factur-X or ZUGFeRD PDF.
+    FacturX,
+    PdfText,
+    Ocr,
+    /// CSV or a workbook.
+    Table,
+    Json,
+    Text,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -168,6 +182,18 @@ pub struct Invoice {
     /// The document-level discount is the sum of the lines' discounts, as is usual in UBL-TR.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub repeats_line_allowances: bool,
+    /// Which amounts of the lines are printed with tax. Charges and discounts then hold it too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tax_included: Option<TaxIncluded>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum TaxIncluded {
+    /// Unit prices and line totals.
+    Prices,
+    /// Line totals, but not unit prices.
+    LineTotals,
 }
 
 impl Invoice {
@@ -187,6 +213,26 @@ impl Invoice {
             names: self.supplier.iter().chain(&self.supplier_trading_names).cloned().collect(),
             tax_ids: self.supplier_tax_ids.clone(),
         })
+    }
+
+    /// The fields that a verified reading must have, and this one lacks.
+    pub(crate) fn missing(&self) -> impl Iterator<Item = &'static str> + use<> {
+        let essentials = [
+            ("invoice_number", self.invoice_number.is_some()),
+            ("issue_date", self.issue_date.is_some()),
+            ("supplier", !self.supplying_party().is_empty()),
+            ("currency", self.currency.is_some()),
+            ("grand_total", self.grand_total.or(self.amount_due).is_some()),
+        ];
+        essentials.into_iter().filter(|(_, is_present)| !is_present).map(|(field, _)| field)
+    }
+
+    /// An amount of a line or a charge without its tax. `None` if it holds tax at an unknown rate.
+    pub(crate) fn without_tax(&self, amount: Decimal, tax_percent: Option<Decimal>) -> Option<Decimal> {
+        if self.tax_included.is_none() {
+            return Some(amount);
+        }
+        (calc(amount) / (calc(Decimal::ONE).percent(tax_percent?) + Decimal::ONE)).get().ok()
     }
 
     pub(crate) fn precision(&self) -> Precision {
@@ -244,6 +290,30 @@ pub struct Item {
     /// A group heading or a note, whose amount is not billed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub informative: bool,
+}
+
+impl Item {
+    pub(crate) fn new(source_id: SourceId) -> Item {
+        Item {
+            product_code: None,
+            description: None,
+            quantity: None,
+            unit_price: None,
+            base_quantity: Some(Decimal::ONE),
+            line_total: None,
+            source_id,
+            unit: None,
+            base_unit: None,
+            price_currency: None,
+            buyer_code: None,
+            gtin: None,
+            matched_code: None,
+            tax_percent: None,
+            allowances: Vec::new(),
+            charges: Vec::new(),
+            informative: false,
+        }
+    }
 }
 
 /// A document-level discount or charge.

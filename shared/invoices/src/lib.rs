@@ -32,7 +32,7 @@ mod terms;
 mod unit;
 
 pub use catalog::shard::DamagedShard;
-pub use catalog::{CatalogHeader, CatalogSupplier, CompiledCatalog, MAX_CATALOG_ROWS, compile_catalog};
+pub use catalog::{CatalogHeader, CatalogOptions, CatalogSupplier, CompiledCatalog, MAX_CATALOG_ROWS, compile_catalog};
 pub use contract::{AllowedCharge, Contract, ContractRate, read_contract};
 pub use correction::{Correction, Reviewed};
 pub use currency::Currency;
@@ -41,7 +41,7 @@ pub use exception::{Exception, Rule};
 pub use fingerprint::Fingerprint;
 pub use invoice::{
     Adjustment, Direction, DocumentType, ExchangeRate, Invoice, Item, Method, Purpose, Reading, ReadingStatus, Tax,
-    TaxTreatment,
+    TaxIncluded, TaxTreatment,
 };
 pub use matcher::{InvoiceMatches, LineMatch, MatchedBy, Matcher, ProductMatch, ShardRef};
 pub use money::Amounts;
@@ -50,16 +50,16 @@ pub use outcome::{
 };
 pub use party::{Party, TaxId};
 pub use price::{Period, Price};
-pub use read::read_invoice;
+pub use read::{pages_to_scan, read_invoice};
 pub use rules::{Checked, check_invoice};
 pub use source::{DocumentRef, SourceId, SourceKind, locate};
 pub use summary::{Summary, list_amounts, summarize};
 pub use terms::Terms;
-pub use vouch_documents::{MAX_DOCUMENT_BYTES, Place};
+pub use vouch_documents::{Content, MAX_DOCUMENT_BYTES, Place};
 
 /// Changes whenever the same invoice or contract could be read differently.
-pub const READER_VERSION: &str = "1";
+pub const READER_VERSION: &str = "2";
 /// Changes whenever the same catalog could compile to another header or other shards.
-pub const CATALOG_VERSION: &str = "1";
+pub const CATALOG_VERSION: &str = "2";
 /// Changes whenever the same readings and terms could give another outcome.
-pub const RULES_VERSION: &str = "1";
+pub const RULES_VERSION: &str = "2";

@@ -51,13 +51,14 @@ pub enum MatchedBy {
 }
 
 /// The lookups, in the order in which they are tried.
-const ATTEMPTS: [(MatchedBy, KeyKind); 7] = [
+const ATTEMPTS: [(MatchedBy, KeyKind); 8] = [
     (MatchedBy::Reviewer, KeyKind::Code),
     (MatchedBy::SellerCode, KeyKind::Code),
     (MatchedBy::BuyerCode, KeyKind::BuyerCode),
     (MatchedBy::BuyerCode, KeyKind::Code),
     (MatchedBy::Gtin, KeyKind::Gtin),
     (MatchedBy::Gtin, KeyKind::Code),
+    (MatchedBy::SellerCode, KeyKind::Unpadded),
     (MatchedBy::Description, KeyKind::Description),
 ];
 
@@ -100,6 +101,15 @@ impl Line<'_> {
                 let spelled_so: BTreeSet<usize> =
                     hits.iter().filter(|(_, hit)| Some(&*hit.code) == text).map(|(catalog, _)| *catalog).collect();
                 hits.retain(|(catalog, hit)| Some(&*hit.code) == text || !spelled_so.contains(catalog));
+            }
+        } else if kind == KeyKind::Unpadded && hits.is_empty() {
+            let unpadded = text.and_then(|text| kind.normalise(text));
+            let listed =
+                supplier.contracts.iter().flat_map(|contract| contract.prices.keys()).filter(|_| unpadded.is_some());
+            let mut fitting = listed.filter(|code| kind.normalise(code) == unpadded).collect::<BTreeSet<_>>();
+            if fitting.len() == 1 {
+                self.referred_to = fitting.pop_first().cloned();
+                return;
             }
         } else if let Some((_, first)) = hits.first() {
             let normalised = |record: &Record| KeyKind::Code.normalise(&record.code);

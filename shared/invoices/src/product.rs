@@ -8,6 +8,8 @@ pub(crate) enum KeyKind {
     BuyerCode = 1,
     Gtin = 2,
     Description = 3,
+    /// A code of digits alone, without the leading zeros that spreadsheets drop.
+    Unpadded = 4,
 }
 
 impl KeyKind {
@@ -16,7 +18,8 @@ impl KeyKind {
         let mut key = match self {
             // Punctuation and leading zeros stay, because `1-23`, `12-3` and `0123` are different products.
             KeyKind::Code | KeyKind::BuyerCode => fold::letters(text),
-            KeyKind::Gtin => fold::compact(text).trim_start_matches('0').to_owned(),
+            KeyKind::Unpadded if !text.bytes().all(|byte| byte.is_ascii_digit() || byte == b' ') => return None,
+            KeyKind::Gtin | KeyKind::Unpadded => fold::compact(text).trim_start_matches('0').to_owned(),
             KeyKind::Description => fold::phrase(text),
         };
         if self != KeyKind::Description {

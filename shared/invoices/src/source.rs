@@ -5,7 +5,7 @@ use std::ops::Deref;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use vouch_documents::Place;
+use vouch_documents::{Content, Place};
 
 use crate::{catalog, contract, read};
 
@@ -26,7 +26,7 @@ impl DocumentRef {
     }
 
     pub(crate) fn cite_row(&self, row: u32) -> SourceId {
-        self.cite(format_args!("row={row}"))
+        self.cite(catalog::RowId(row))
     }
 
     pub(crate) fn cite_term(&self, term: impl fmt::Display) -> SourceId {
@@ -79,11 +79,11 @@ pub enum SourceKind {
     Contract,
 }
 
-/// Finds the place that a source id's fragment names in the document's bytes.
-pub fn locate(kind: SourceKind, bytes: &[u8], fragment: &str) -> Option<Place> {
+/// Finds the place that a source id's fragment names in the document.
+pub fn locate(kind: SourceKind, content: &Content, fragment: &str) -> Option<Place> {
     match kind {
-        SourceKind::Invoice => read::locate(bytes, fragment),
-        SourceKind::Catalog => catalog::locate(bytes, fragment.strip_prefix("row=")?.parse().ok()?),
-        SourceKind::Contract => contract::locate(bytes, fragment.strip_prefix("term=")?),
+        SourceKind::Invoice => read::locate(content, fragment),
+        SourceKind::Catalog => catalog::locate(content, fragment),
+        SourceKind::Contract => contract::locate(content, fragment.strip_prefix("term=")?),
     }
 }

@@ -1,8 +1,15 @@
 use async_trait::async_trait;
-use serde_json::Value;
+use serde_json::{Value, value::RawValue};
 use vouch_core::{JobId, StepError};
 
-use crate::{ServiceError, documents::Pinned, review::Decision, step::Step, store::Store};
+use crate::{
+    ServiceError,
+    documents::Pinned,
+    review::Decision,
+    step::Step,
+    store::Store,
+    work::{Work, WorkError},
+};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct StepSpec {
@@ -37,4 +44,7 @@ pub trait Analysis: Send + Sync {
 
     /// The value that it returns goes into the state payload, so it holds no content.
     async fn run(&self, step: &mut Step) -> Result<Value, StepError>;
+
+    /// Does a task that one of its steps gave to [`Step::delegate`].
+    async fn work(&self, work: &Work, task: &RawValue) -> Result<Box<RawValue>, WorkError>;
 }

@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use utoipa::ToSchema;
 use vouch_core::{
     Digest, DocumentId, StoreError, limits,
-    ports::{BlobRef, Item, Key, Write},
+    ports::{BlobRef, Item, Key, Query, Write},
 };
 
 use crate::{
@@ -20,6 +20,7 @@ use crate::{
     store::{Store, decode, insert, unchanged},
 };
 
+const ZIP_SIGNATURE: &[u8] = b"PK\x03\x04";
 pub(crate) const HANDLE_DIGITS: usize = 32;
 pub(crate) const LATEST: List = List { name: "documents", descending: false };
 
@@ -34,6 +35,15 @@ pub struct Pinned {
     /// Whose document this is, if the upload said so.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub supplier: Option<String>,
+    /// The heading of a catalog's price column, if the upload named it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub price_column: Option<String>,
+    /// It may be an archive of other documents.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_zip: bool,
+    /// The stored archive that it was unpacked from, whose version it shares.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub archive: Option<DocumentId>,
     /// How often a document of this id has been deleted before.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub generation: u32,
@@ -61,7 +71,17 @@ impl Pinned {
     }
 
     pub fn folder(&self) -> String {
-        folder(&self.document_id, self.generation)
+        folder(self.stored_as(), self.generation)
+    }
+
+    fn stored_as(&self) -> &DocumentId {
+        self.archive.as_ref().unwrap_or(&self.document_id)
+    }
+
+    /// A file in this archive. It is kept in the archive's folder, and deleted with it.
+    pub fn member(&self, document_id: DocumentId, content: &[u8]) -> Pinned {
+        let (sha256, archive) = (Digest::of(content), Some(self.document_id.clone()));
+        Pinned { document_id, sha256, bytes: content.len(), is_zip: false, archive, ..self.clone() }
     }
 }
 
@@ -116,6 +136,7 @@ pub struct Upload {
     pub document_id: DocumentId,
     pub kind: String,
     pub supplier: Option<String>,
+    pub price_column: Option<String>,
 }
 
 pub enum Content {
@@ -138,8 +159,10 @@ impl Upload {
         if !kinds.contains(&self.kind.as_str()) {
             return Err(ServiceError::Invalid(format!("kind must be one of: {}", kinds.join(", "))));
         }
-        if self.supplier.as_ref().is_some_and(|name| name.trim().is_empty() || name.len() > 256) {
-            return Err(ServiceError::Invalid("supplier must have 1 to 256 bytes".into()));
+        for (field, name) in [("supplier", &self.supplier), ("price_column", &self.price_column)] {
+            if name.as_ref().is_some_and(|name| name.trim().is_empty() || name.len() > 256) {
+                return Err(ServiceError::Invalid(format!("{field} must have 1 to 256 bytes")));
+            }
         }
         Ok(())
     }
@@ -148,21 +171,34 @@ impl Upload {
 /// Returns the latest version, and whether this call made it.
 pub async fn put(store: &Store, upload: Upload, content: Content) -> Result<(Document, bool), ServiceError> {
     upload.check(store)?;
-    let Upload { document_id, kind, supplier } = upload;
+    let Upload { document_id, kind, supplier, price_column } = upload;
     let (sha256, sent) = match content {
         Content::Sent(content) => (Digest::of(&content), Some(content)),
         Content::Uploaded(sha256) => (sha256, None),
     };
     let bytes = sent.as_ref().map_or(0, Bytes::len);
     check_size(bytes)?;
-    let mut pinned = Pinned { document_id, version: 0, kind, sha256, bytes, supplier, generation: 0 };
+    let is_zip = sent.as_ref().is_some_and(|content| content.starts_with(ZIP_SIGNATURE));
+    let mut pinned = Pinned {
+        document_id,
+        version: 0,
+        kind,
+        sha256,
+        bytes,
+        supplier,
+        price_column,
+        is_zip,
+        archive: None,
+        generation: 0,
+    };
     let mut rounds = store.rounds();
     loop {
         let head = head(store, &pinned.document_id).await?;
         (pinned.version, pinned.generation) = (head.version, head.generation);
         if sent.is_none() {
             let missing = || ServiceError::Invalid("nothing with this hash was uploaded for this document".into());
-            pinned.bytes = store.find_blob(&pinned.blob()).await?.ok_or_else(missing)?.len();
+            let content = store.find_blob(&pinned.blob()).await?.ok_or_else(missing)?;
+            (pinned.bytes, pinned.is_zip) = (content.len(), content.starts_with(ZIP_SIGNATURE));
             check_size(pinned.bytes)?;
         }
         let was_reference = match head.latest {
@@ -220,7 +256,14 @@ fn describe(id: &DocumentId, version: Option<u32>) -> String {
 }
 
 fn derived_key(document: &Pinned, tool: &str) -> Key {
-    Key::new(partition(&document.document_id), format!("derived#{:010}#{tool}", document.version))
+    let member = document.archive.as_ref().map(|_| handle(&document.document_id) + "#").unwrap_or_default();
+    Key::new(partition(document.stored_as()), format!("derived#{:010}#{member}{tool}", document.version))
+}
+
+/// What the tools whose names begin with `prefix` made of the document, in the order of their names.
+pub async fn all_derived(store: &Store, document: &Pinned, prefix: &str) -> Result<Vec<BlobRef>, StoreError> {
+    let Key { partition, sort } = derived_key(document, prefix);
+    store.query(&Query::all(partition, sort)).await
 }
 
 /// What `tool` made of each document in an earlier job. `tool` includes its version.

@@ -1,6 +1,6 @@
 //! The ends of a job other than completion: cancellation and failure.
 
-use vouch_core::{JobId, JobState, Trigger};
+use vouch_core::{JobId, JobRef, JobState, Trigger};
 
 use crate::{
     ServiceError,
@@ -30,6 +30,18 @@ pub async fn cancel(store: &Store, id: &JobId, by: &str) -> Result<Job, ServiceE
         }
         rounds.again().await?;
     }
+}
+
+/// Records why an attempt did not reach its end, unless the job has moved on without it.
+pub(crate) async fn fail(store: &Store, run: &JobRef, failure: Failure) -> Result<(), ServiceError> {
+    let mut rounds = store.rounds();
+    while let Some(job) = job::of_attempt(store, run).await?.filter(|job| !job.state.has_ended()) {
+        if close(store, &job, failure.clone()).await?.commit().await?.is_some() {
+            break;
+        }
+        rounds.again().await?;
+    }
+    Ok(())
 }
 
 /// Ends a job whose execution cannot go on: as cancelled if that was asked for, and as failed otherwise.

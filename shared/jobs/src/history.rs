@@ -6,7 +6,10 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
-use vouch_core::{Digest, JobId, JobState, Policy, ports::Key};
+use vouch_core::{
+    Digest, JobId, JobState, Policy,
+    ports::{Key, Query},
+};
 
 use crate::{
     ServiceError,
@@ -14,8 +17,9 @@ use crate::{
     documents::{self, Pinned},
     job::{self, Job},
     review::{self, Decided},
-    store::{INLINE_BYTES, Payload, Store, insert, to_json},
+    store::{INLINE_BYTES, Payload, Store, decode, insert, to_json},
     submit::{self, Submission},
+    work::{RESULT_PREFIX, result_key},
 };
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -27,6 +31,9 @@ pub struct History {
     pub decisions: Vec<Decided>,
     /// What steps read from outside the job, such as other jobs' claims, by step and chunk.
     pub observations: BTreeMap<String, Value>,
+    /// What OCR and models returned, by the hash of each task.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub work: BTreeMap<String, Value>,
 }
 
 fn observation_name(step: &str, chunk: Option<u32>) -> String {
@@ -53,12 +60,17 @@ pub async fn of_job(store: &Store, id: &JobId) -> Result<Payload, ServiceError> 
             observations.insert(observation_name(&checkpoint.name, checkpoint.chunk), store.parse(observed).await?);
         }
     }
+    let mut work = BTreeMap::new();
+    for item in store.query_items(&Query::all(job::folder(id), RESULT_PREFIX)).await? {
+        work.insert(item.key.sort[RESULT_PREFIX.len()..].to_owned(), store.parse(&decode(&item)?).await?);
+    }
     let mut history = History {
         documents: store.parse(&job::spec(store, id).await?.documents).await?,
         decisions: review::decisions(store, &job).await?,
         analysis_type: job.analysis_type,
         policy: job.policy,
         observations,
+        work,
     };
     history.policy.review.escalation_url = None;
     Ok(store.keep(&job::folder(id), to_json(&history), vouch_core::limits::GATEWAY_BODY_BYTES).await?)
@@ -85,9 +97,11 @@ pub async fn replay(store: &Store, history: &History) -> Result<Job, ServiceErro
     let id = change.job.job_id.clone();
     (change.job.is_replay, change.job.has_had_review, change.job.policy.review.escalation_url) = (true, true, None);
     let mut recorded = vec![review::log(store, &id, 0, &history.decisions).await?];
-    for (name, value) in &history.observations {
-        recorded
-            .push(insert(recorded_key(&id, name), &store.keep(&job::folder(&id), to_json(value), INLINE_BYTES).await?));
+    let observations = history.observations.iter().map(|(name, value)| (recorded_key(&id, name), value));
+    for (key, value) in
+        observations.chain(history.work.iter().map(|(task, value)| (result_key(&id, task), value))).collect::<Vec<_>>()
+    {
+        recorded.push(insert(key, &store.keep(&job::folder(&id), to_json(value), INLINE_BYTES).await?));
     }
     store.commit_all(recorded).await?;
     change.commit().await?.ok_or_else(|| ServiceError::Conflict("the store is in use".into()))

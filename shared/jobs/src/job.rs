@@ -53,7 +53,7 @@ pub struct Job {
     pub(crate) alarm: Option<Timestamp>,
     pub(crate) quota_shard: u8,
     /// Without one, steps need not look for decisions.
-    pub(crate) has_had_review: bool,
+    pub has_had_review: bool,
     /// Its steps read what an earlier job saw, in place of the store.
     pub(crate) is_replay: bool,
     /// Only this record is left, because claims on invoice numbers rest on it.
@@ -161,7 +161,7 @@ impl Job {
         let queue = match message {
             Message::Notify { .. } => Queue::Notifications,
             Message::DeadLetter { .. } => Queue::Redrive,
-            Message::Start { .. } | Message::Wake { .. } | Message::CheckReview => self.priority.queue(),
+            _ => self.priority.queue(),
         };
         Envelope::new(queue, self.reference(store), message)
     }

@@ -33,6 +33,7 @@ mod tasks;
 pub mod uploads;
 mod waits;
 mod watchers;
+pub mod work;
 mod worker;
 
 pub use analysis::{Analysis, StepSpec};

@@ -33,6 +33,7 @@ struct StepCall {
 struct WaitCall {
     job: JobRef,
     wait: String,
+    chunk: Option<u32>,
     token: String,
 }
 
@@ -56,10 +57,16 @@ impl Tasks for JobTasks {
     async fn run(&self, handler: &str, input: Value) -> Result<Value, StepError> {
         match handler {
             "await_work" => {
-                let WaitCall { job, wait, token } = parse(input)?;
-                waits::register(&self.0.store(job.workspace.clone()), &job, &wait, token).await.map(|()| json!({}))
+                let WaitCall { job, wait, chunk, token } = parse(input)?;
+                waits::register(&self.0.store(job.workspace.clone()), &job, &waits::name(&wait, chunk), token)
+                    .await
+                    .map(|()| json!({}))
             }
-            "close_job" => self.close(parse(input)?).await.map(|()| json!({})),
+            "close_job" => {
+                let CloseCall { job, error } = parse(input)?;
+                ending::fail(&self.0.store(job.workspace.clone()), &job, error.failure(&self.0)).await?;
+                Ok(json!({}))
+            }
             step => self.step(step, parse(input)?).await.map_err(|error| match error {
                 StepError::Transient(cause) => StepError::Transient(shorten(format!("{step}: {cause}"))),
                 StepError::Permanent(cause) => StepError::Permanent(shorten(format!("{step}: {cause}"))),
@@ -91,25 +98,10 @@ impl JobTasks {
             other => other,
         })
     }
-
-    /// Records why an execution did not reach its end, unless the job has moved on without it.
-    async fn close(&self, CloseCall { job: run, error }: CloseCall) -> Result<(), StepError> {
-        let store = self.0.store(run.workspace.clone());
-        let mut rounds = store.rounds();
-        loop {
-            let Some(job) = job::of_attempt(&store, &run).await?.filter(|job| !job.state.has_ended()) else {
-                return Ok(());
-            };
-            if ending::close(&store, &job, error.failure(&self.0)).await?.commit().await?.is_some() {
-                return Ok(());
-            }
-            rounds.again().await?;
-        }
-    }
 }
 
 /// Ends when the job has been cancelled, or has failed or moved on without this step.
-async fn stopped(store: &Store, run: &JobRef) {
+pub(crate) async fn stopped(store: &Store, run: &JobRef) {
     loop {
         store.clock().sleep(STOP_CHECK).await;
         if let Ok(job) = job::of_attempt(store, run).await

@@ -8,7 +8,7 @@ use vouch_core::{
     ports::{Consumer, Receipt, Workflow, Write},
 };
 
-use crate::{Engine, ServiceError, change::Change, dead_letters, job, notifications, review, store::Store};
+use crate::{Engine, ServiceError, change::Change, dead_letters, job, notifications, review, store::Store, work};
 
 /// A batch job that finds no slot asks again after this, and up to five times as much.
 const SLOT_PAUSE: Duration = Duration::from_secs(3);
@@ -30,6 +30,7 @@ impl Consumer for Worker {
                 other => other.map(drop),
             },
             Message::Wake { token } => return self.workflow.wake(run, token).await,
+            Message::Work { wait, round, index } => work::handle(store, envelope, (wait, round, *index), receipt).await,
             Message::CheckReview => review::deadlines::keep(store, &run.job_id).await,
             Message::Notify { id } => notifications::deliver(store, &run.job_id, id, receipt).await,
             Message::DeadLetter { nonce: Some(nonce), .. } => dead_letters::receive(store, run, nonce, receipt).await,

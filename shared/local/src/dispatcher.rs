@@ -32,6 +32,9 @@ fn workers(queue: Queue) -> (usize, usize) {
         // One job can use every core. A worker that is left over lets another workspace begin at once.
         Queue::Batch => (cores().div_ceil(2) + 1, cores().div_ceil(2)),
         Queue::Notifications | Queue::Redrive => (64, 8),
+        Queue::Ocr => (cores() + 1, cores()),
+        // A server on this machine answers one call at a time, and a provider throttles bursts.
+        Queue::Model => (8, 4),
     }
 }
 

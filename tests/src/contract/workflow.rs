@@ -9,7 +9,8 @@ use crate::eventually;
 
 /// The job does not exist, so its first step stops and its execution ends by itself.
 pub async fn repeats_and_strays_do_no_harm(workflow: &dyn Workflow) {
-    let (job, definition) = (new_job(&new_workspace()), Digest::of(vouch_analyses::all(0)[0].definition()));
+    let (job, definition) =
+        (new_job(&new_workspace()), Digest::of(vouch_analyses::all(&Default::default())[0].definition()));
     assert_eq!(workflow.state(&job, NAME).await.unwrap(), ExecutionState::Missing);
     workflow.wake(&job, "unknown").await.unwrap();
     for _ in 0..2 {

@@ -1,8 +1,8 @@
-//! Step 1: compiles the catalogs, and cuts the invoices into chunks.
+//! Step 1: unpacks archives, compiles the catalogs, and cuts the invoices into chunks.
 
 use futures::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
-use vouch_core::{StepError, ports::BlobRef};
+use vouch_core::{StepError, limits, ports::BlobRef};
 use vouch_invoices::CATALOG_VERSION;
 use vouch_jobs::{
     documents::Pinned,
@@ -11,6 +11,7 @@ use vouch_jobs::{
 };
 
 use super::{CATALOG, CATALOG_COMPILER, INVOICE, TRANSFERS, prices::Prices};
+use crate::{Tools, files::archives};
 
 const CHUNK_INVOICES: usize = 100;
 const CHUNK_BYTES: usize = 8 * 1024 * 1024;
@@ -27,7 +28,7 @@ pub(super) struct Plan {
 }
 
 /// Returns the number of chunks.
-pub(super) async fn run(step: &mut Step, prices: &Prices) -> Result<u32, StepError> {
+pub(super) async fn run(step: &mut Step, tools: &Tools, prices: &Prices) -> Result<u32, StepError> {
     let manifest = step.submission().await?.documents;
     let input = Input::new(&[(CATALOG_COMPILER, CATALOG_VERSION)], &manifest.digest());
     if let Some(finished) = step.finished(&input).await? {
@@ -37,6 +38,8 @@ pub(super) async fn run(step: &mut Step, prices: &Prices) -> Result<u32, StepErr
     let (store, folder) = (&step.store, step.folder());
     let documents: Vec<Pinned> = store.parse(&manifest).await?;
     let (invoices, references): (Vec<_>, Vec<_>) = documents.into_iter().partition(|document| document.kind == INVOICE);
+    let invoices = archives::unpack(tools, store, invoices, limits::INVOICES_PER_JOB).await?;
+    let references = archives::unpack(tools, store, references, limits::REFERENCES_PER_JOB).await?;
     let catalogs: Vec<Pinned> = references.iter().filter(|document| document.kind == CATALOG).cloned().collect();
     let lists: Vec<_> =
         chunks(&invoices).into_iter().map(|list| store.keep(&folder, to_json(&list), INLINE_LIST_BYTES)).collect();

@@ -5,17 +5,30 @@ mod check;
 mod extract;
 mod load;
 mod prices;
+mod reading;
 mod report;
 mod review;
+mod tasks;
 mod terms;
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
-use serde_json::{Value, json};
+use serde_json::{Value, json, value::RawValue};
 use vouch_core::{JobId, StepError, limits};
 use vouch_invoices::DocumentRef;
-use vouch_jobs::{Analysis, ServiceError, StepSpec, documents::Pinned, review::Decision, step::Step, store::Store};
+use vouch_jobs::{
+    Analysis, ServiceError, StepSpec,
+    documents::Pinned,
+    review::Decision,
+    step::Step,
+    store::{Store, from_json, to_json},
+    work::{Work, WorkError},
+};
 
-pub use extract::read_safely;
+use crate::Tools;
+
+pub use reading::read_file;
 pub use report::Report;
 
 pub const NAME: &str = "invoice_catalog_reconciliation";
@@ -41,12 +54,13 @@ const RULES: &str = "rules";
 const TRANSFERS: usize = 16;
 
 pub(crate) struct Reconciliation {
+    tools: Arc<Tools>,
     prices: prices::Prices,
 }
 
 impl Reconciliation {
-    pub fn new(cache_bytes: u64) -> Self {
-        Self { prices: prices::Prices::new(cache_bytes) }
+    pub fn new(tools: Arc<Tools>) -> Self {
+        Self { prices: prices::Prices::new(tools.clone()), tools }
     }
 }
 
@@ -84,10 +98,10 @@ impl Analysis for Reconciliation {
     async fn run(&self, step: &mut Step) -> Result<Value, StepError> {
         match step.spec {
             LOAD => {
-                let chunks = load::run(step, &self.prices).await?;
+                let chunks = load::run(step, &self.tools, &self.prices).await?;
                 return Ok(json!({ "chunks": (0..chunks).collect::<Vec<_>>() }));
             }
-            EXTRACT => extract::run(step).await,
+            EXTRACT => extract::run(step, &self.tools).await,
             TERMS => terms::run(step, &self.prices).await,
             MATCH => check::match_catalog(step, &self.prices).await,
             VALIDATE => check::validate_lines(step, &self.prices).await,
@@ -96,6 +110,12 @@ impl Analysis for Reconciliation {
             other => Err(StepError::Permanent(format!("{} is not a step of {NAME}", other.name))),
         }
         .map(|()| json!({}))
+    }
+
+    async fn work(&self, work: &Work, task: &RawValue) -> Result<Box<RawValue>, WorkError> {
+        match from_json(task.get().as_bytes())? {
+            tasks::Task::Scan(batch) => Ok(to_json(&batch.run(&self.tools, &work.store).await?)),
+        }
     }
 }
 

@@ -9,14 +9,17 @@ use quick_cache::{Weighter, sync::Cache};
 use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 use vouch_core::{Digest, StepError, Workspace, ports::BlobRef};
-use vouch_invoices::{CATALOG_VERSION, CatalogHeader, Contract, READER_VERSION, Terms, compile_catalog, read_contract};
+use vouch_invoices::{
+    CATALOG_VERSION, CatalogHeader, CatalogOptions, Content, Contract, READER_VERSION, Terms, compile_catalog,
+    read_contract,
+};
 use vouch_jobs::{
     documents::{self, Pinned},
     store::{Payload, Store, from_json, to_json},
 };
 
 use super::{TRANSFERS, cite};
-use crate::compute::compute;
+use crate::{Tools, compute::compute};
 
 const COMPILE_LOCKS: u8 = 16;
 
@@ -56,6 +59,7 @@ impl<K> Weighter<K, Arc<LoadedTerms>> for BySize {
 }
 
 pub(super) struct Prices {
+    tools: Arc<Tools>,
     terms: Cache<(Workspace, Digest), Arc<LoadedTerms>, BySize>,
     shards: Cache<(Workspace, Digest), Bytes, BySize>,
     /// Jobs that bring the same new document take turns, and all but the first find it compiled.
@@ -63,17 +67,24 @@ pub(super) struct Prices {
 }
 
 impl Prices {
-    pub fn new(cache_bytes: u64) -> Self {
+    pub fn new(tools: Arc<Tools>) -> Self {
+        let cache_bytes = tools.cache_bytes;
         // A low estimate of entries keeps each cache in one piece, so that a large entry fits.
         let (terms, shards) =
             (Cache::with_weighter(32, cache_bytes, BySize), Cache::with_weighter(32, cache_bytes, BySize));
-        Self { terms, shards, compiling: Default::default() }
+        Self { tools, terms, shards, compiling: Default::default() }
     }
 
     pub async fn compile_catalogs(&self, store: &Store, catalogs: &[Pinned]) -> Result<Vec<BlobRef>, StepError> {
-        let compile = |catalog: Pinned, content: Bytes| async move {
-            let (folder, bytes) = (catalog.folder(), content.len());
-            let work = move || compile_catalog(&cite(&catalog), catalog.supplier.as_deref(), &content);
+        let compile = |catalog: Pinned, content: Content| async move {
+            let (folder, bytes) = (catalog.folder(), catalog.bytes);
+            let work = move || {
+                let options = CatalogOptions {
+                    supplier: catalog.supplier.as_deref(),
+                    price_column: catalog.price_column.as_deref(),
+                };
+                compile_catalog(&cite(&catalog), options, &content)
+            };
             let compiled = compute(bytes, work).await.map_err(StepError::permanent)?;
             let puts: Vec<_> = compiled.shards.into_iter().map(|shard| store.put_blob(&folder, shard.into())).collect();
             let shards = stream::iter(puts).buffered(TRANSFERS).try_collect().await?;
@@ -83,9 +94,10 @@ impl Prices {
     }
 
     pub async fn read_contracts(&self, store: &Store, contracts: &[Pinned]) -> Result<Vec<BlobRef>, StepError> {
-        let read = |contract: Pinned, content: Bytes| {
-            let work = move |bytes: &[u8]| read_contract(&cite(&contract), bytes).map(|terms| to_json(&terms));
-            compute(content.len(), move || work(&content).map_err(StepError::permanent))
+        let read = |contract: Pinned, content: Content| {
+            compute(contract.bytes, move || {
+                Ok(to_json(&read_contract(&cite(&contract), &content).map_err(StepError::permanent)?))
+            })
         };
         self.derive(store, contracts, &format!("contract-{READER_VERSION}"), read).await
     }
@@ -95,7 +107,7 @@ impl Prices {
         store: &Store,
         sources: &[Pinned],
         tool: &str,
-        make: impl Fn(Pinned, Bytes) -> Made,
+        make: impl Fn(Pinned, Content) -> Made,
     ) -> Result<Vec<BlobRef>, StepError>
     where
         Made: Future<Output = Result<Box<serde_json::value::RawValue>, StepError>>,
@@ -110,7 +122,10 @@ impl Prices {
             blobs.push(match documents::derived(store, std::slice::from_ref(source), tool).await?.pop().flatten() {
                 Some(blob) => blob,
                 None => {
-                    let made = make(source.clone(), store.blob(&source.blob()).await?).await?;
+                    let opened = self.tools.open_stored(store, source).await?;
+                    let content =
+                        opened.map_err(|fault| StepError::Permanent(format!("{}: {fault}", source.document_id)))?;
+                    let made = make(source.clone(), content).await?;
                     documents::keep_derived(store, source, tool, made).await?
                 }
             });

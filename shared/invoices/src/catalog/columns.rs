@@ -104,6 +104,7 @@ static BY_HEADER: LazyLock<HashMap<&str, (Column, usize)>> = LazyLock::new(|| {
 /// Under these stand codes or names, so they serve as codes too where no other column does.
 const CODE_OR_NAME: &str = "product article artikel produkt produit producto articulo prodotto articolo urun";
 
+const HOW_TO_CHOOSE: &str = "choose it with --price-column, or with price_column when uploading";
 const PRICE_STEMS: [&str; 7] = ["price", "preis", "prix", "prijs", "precio", "prezzo", "fiyat"];
 /// These name the price only where no column has one of the stems.
 const LOOSE_PRICE_WORDS: [&str; 11] =
@@ -131,29 +132,43 @@ pub(super) struct Header {
     columns: [Option<usize>; Column::SupplierId as usize + 1],
 }
 
+pub(super) enum NoHeader {
+    /// The table is no price list.
+    Missing(Fault),
+    /// It has prices, but which are the agreed ones is for the user to say.
+    Unclear(Fault),
+}
+
 impl Header {
-    pub fn find(text: &str) -> Result<Header, Fault> {
-        let mut best: Option<(usize, Result<Header, Fault>)> = None;
+    pub fn find(text: &str, price_column: Option<&str>) -> Result<Header, NoHeader> {
+        Header::search(text, price_column).1
+    }
+
+    pub fn separator_of(text: &str) -> u8 {
+        Header::search(text, None).0
+    }
+
+    fn search(text: &str, price_column: Option<&str>) -> (u8, Result<Header, NoHeader>) {
+        let (mut best, mut best_score) = ((b',', Err(NoHeader::Missing(Fault::new("there is no header row")))), None);
         for separator in SEPARATORS {
             let mut rows = Rows::new(text, separator);
             for _ in 0..=MOST_TITLE_ROWS {
                 let Ok(Some(row)) = rows.next_row() else { break };
-                let (known, header) = Header::read(row, separator);
+                let (known, header) = Header::read(row, separator, price_column);
                 let is_usable = header.is_ok();
-                let score = known + if is_usable { 1000 } else { 0 };
-                if best.as_ref().is_none_or(|(best, _)| score > *best) {
-                    best = Some((score, header));
+                if Some((is_usable, known)) > best_score {
+                    (best, best_score) = ((separator, header), Some((is_usable, known)));
                 }
                 if is_usable {
                     break;
                 }
             }
         }
-        best.map_or_else(|| Err(Fault::new("there is no header row")), |(_, header)| header)
+        best
     }
 
     /// How many of the row's cells are known headers, and the header that it would make.
-    fn read(row: &Row, separator: u8) -> (usize, Result<Header, Fault>) {
+    fn read(row: &Row, separator: u8, price_column: Option<&str>) -> (usize, Result<Header, NoHeader>) {
         let titles: Vec<String> = row.cells().map(str::to_owned).collect();
         let mut header = Header { separator, row: row.number, titles, notes: Default::default(), columns: [None; _] };
         let (mut named, mut others) = (Vec::new(), Vec::new());
@@ -175,20 +190,36 @@ impl Header {
         };
         let vague = named.iter().map(|(_, index, _)| *index).find(may_hold_codes);
         header.columns[Column::Code as usize] = header.columns[Column::Code as usize].or(vague);
-        let price = header.choose_price(&others);
+        let price =
+            price_column.map_or_else(|| header.choose_price(row, &others), |name| header.named_price(row, name));
         let known = named.len() + usize::from(price.is_ok());
         let checked = price.and_then(|price| {
             header.columns[Column::Price as usize] = Some(price);
             header.notes = PriceNotes::of(&header.titles[price]);
             if [Column::Code, Column::Description, Column::Gtin].iter().all(|column| !header.has(*column)) {
-                return Err(header.missing("product code or description", "product_code or description"));
+                return Err(header.missing(row, "product code or description", "product_code or description"));
             }
             Ok(header)
         });
-        (known, checked.map_err(|cause| row.fault(cause)))
+        (known, checked)
     }
 
-    fn choose_price(&self, among: &[usize]) -> Result<usize, String> {
+    fn named_price(&self, row: &Row, name: &str) -> Result<usize, NoHeader> {
+        let having = |same: &dyn Fn(&str) -> String| {
+            (0..self.titles.len()).filter(|index| same(&self.titles[*index]) == same(name)).collect::<Vec<_>>()
+        };
+        match (&having(&fold::letters)[..], &having(&fold::compact)[..]) {
+            ([only], _) | (_, [only]) => Ok(*only),
+            (_, []) => Err(NoHeader::Missing(row.fault(format!(
+                "there is no column {} among {}",
+                quote(name),
+                self.list(0..self.titles.len().min(20))
+            )))),
+            _ => Err(NoHeader::Unclear(row.fault(format!("several columns are named {}", quote(name))))),
+        }
+    }
+
+    fn choose_price(&self, row: &Row, among: &[usize]) -> Result<usize, NoHeader> {
         let having = |is_price: &dyn Fn(&str) -> bool| -> Vec<usize> {
             let fits = |index: &usize| {
                 let title = &self.titles[*index];
@@ -214,17 +245,24 @@ impl Header {
             net.iter().copied().filter(|index| fold::compact(&self.titles[*index]) == "unitprice").collect();
         match (&net[..], &exact[..]) {
             ([only], _) | (_, [only]) => Ok(*only),
-            ([], _) if gross.is_empty() => Err(self.missing("price", "unit_price")),
-            ([], _) => Err(format!(
-                "the price column {} seems to include tax; if it does not, name it unit_price",
+            ([], _) if gross.is_empty() => Err(self.missing(row, "price", "unit_price")),
+            ([], _) => Err(NoHeader::Unclear(row.fault(format!(
+                "the price column {} seems to include tax; if it does not, {HOW_TO_CHOOSE}",
                 self.list(gross)
+            )))),
+            _ => Err(NoHeader::Unclear(
+                row.fault(format!("the price column is ambiguous: {}; {HOW_TO_CHOOSE}", self.list(net))),
             )),
-            _ => Err(format!("the price column is ambiguous: {}; name the right one unit_price", self.list(net))),
         }
     }
 
-    fn missing(&self, what: &str, name: &str) -> String {
-        format!("there is no {what} column among {}; name it {name}", self.list(0..self.titles.len().min(20)))
+    fn missing(&self, row: &Row, what: &str, name: &str) -> NoHeader {
+        let titles = self.list(0..self.titles.len().min(20));
+        NoHeader::Missing(row.fault(format!("there is no {what} column among {titles}; name it {name}")))
+    }
+
+    pub fn is_repeated_in(&self, row: &Row) -> bool {
+        self.columns[Column::Price as usize].is_some_and(|price| row.cell(price) == self.titles[price])
     }
 
     fn list(&self, columns: impl IntoIterator<Item = usize>) -> String {

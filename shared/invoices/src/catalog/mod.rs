@@ -3,20 +3,23 @@
 mod cells;
 mod columns;
 pub(crate) mod shard;
+mod sheets;
 
 use std::collections::{BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 use vouch_documents::table::{Row, Rows};
-use vouch_documents::{Fault, Format, Place, decode_text};
+use vouch_documents::{Content, Fault, quote};
 
 use self::cells::Cells;
-use self::columns::{Column, Header};
+use self::columns::{Column, Header, NoHeader};
 use self::shard::{Builder, KeyHash};
+pub(crate) use self::sheets::{RowId, locate};
 use crate::product::KeyKind;
 use crate::{Currency, DocumentRef, InputError, Party};
 
 pub const MAX_CATALOG_ROWS: usize = 1_000_000;
+const MOST_CONFLICTS: usize = 10;
 
 #[derive(Debug)]
 pub struct CompiledCatalog {
@@ -53,49 +56,67 @@ impl CatalogHeader {
     }
 }
 
-/// `supplier` owns the rows that do not name one.
+/// What the user says about a catalog when uploading it.
+#[derive(Clone, Copy, Default)]
+pub struct CatalogOptions<'a> {
+    /// Owns the rows that do not name one.
+    pub supplier: Option<&'a str>,
+    /// The heading of the column that holds the agreed prices.
+    pub price_column: Option<&'a str>,
+}
+
 pub fn compile_catalog(
     document: &DocumentRef,
-    supplier: Option<&str>,
-    bytes: &[u8],
+    options: CatalogOptions,
+    content: &Content,
 ) -> Result<CompiledCatalog, InputError> {
     let compile = || {
-        let format = Format::of(bytes)?;
-        if format != Format::Text {
-            return Err(Fault::new(format!("the file is {format}; save the catalog as CSV")));
+        let mut compiler = Compiler { default_supplier: options.supplier.unwrap_or_default(), ..Compiler::default() };
+        let (mut skipped, mut count) = (Vec::new(), 0);
+        for sheet in sheets::of(content)? {
+            let header = match Header::find(&sheet.text, options.price_column) {
+                Ok(header) => header,
+                Err(NoHeader::Unclear(fault)) => return Err(sheet.name_in(fault)),
+                Err(NoHeader::Missing(fault)) => {
+                    skipped.push(sheet.name_in(fault));
+                    continue;
+                }
+            };
+            let mut cells = Cells::new(&header);
+            let observe = |row: &Row| {
+                count += 1;
+                cells.observe(row);
+                if count > MAX_CATALOG_ROWS {
+                    Err(row.fault(format!("a catalog has at most {MAX_CATALOG_ROWS} rows")))
+                } else {
+                    Ok(())
+                }
+            };
+            each_product(&sheet.text, &header, observe).map_err(|fault| sheet.name_in(fault))?;
+            let add = |row: &Row| compiler.add(&header, &cells, row, sheet.row_id(row));
+            each_product(&sheet.text, &header, add).map_err(|fault| sheet.name_in(fault))?;
+            compiler.has_buyer_codes |= header.has(Column::BuyerCode);
+            compiler.header_row.get_or_insert(header.row);
         }
-        let text = decode_text(bytes);
-        let header = Header::find(&text)?;
-        let mut cells = Cells::new(&header);
-        each_product(&text, &header, |row| {
-            cells.observe(row);
-            Ok(())
-        })?;
-        let mut compiler = Compiler { default_supplier: supplier.unwrap_or_default(), ..Compiler::default() };
-        each_product(&text, &header, |row| compiler.add(&header, &cells, row))?;
-        compiler.finish(document, &header)
+        compiler.finish(document, skipped)
     };
     compile().map_err(|fault| InputError::new(document, fault))
 }
 
 /// Leaves out titles, headings, totals and repeats of the header.
 fn each_product(text: &str, header: &Header, mut visit: impl FnMut(&Row) -> Result<(), Fault>) -> Result<(), Fault> {
-    let (mut rows, mut count) = (Rows::new(text, header.separator), 0);
+    let mut rows = Rows::new(text, header.separator);
     while let Some(row) = rows.next_row()? {
         let names_product = [Column::Code, Column::Description, Column::Gtin].map(|column| header.cell(row, column));
         if row.number <= header.row
             || names_product.iter().all(|cell| cell.is_empty())
             || row.cells().filter(|cell| !cell.is_empty()).nth(1).is_none()
-            || row.cells().eq(header.titles.iter().map(String::as_str))
+            || header.is_repeated_in(row)
         {
             continue;
         }
         if row.cells().skip(header.titles.len()).any(|cell| !cell.is_empty()) {
             return Err(row.fault("the row has more cells than the header; quote values that hold the separator"));
-        }
-        count += 1;
-        if count > MAX_CATALOG_ROWS {
-            return Err(row.fault(format!("a catalog has at most {MAX_CATALOG_ROWS} rows")));
         }
         visit(row)?;
     }
@@ -111,72 +132,80 @@ struct Compiler<'a> {
     by_code: Builder,
     by_other: Builder,
     has_price: bool,
+    has_buyer_codes: bool,
+    /// Of the first sheet that has one.
+    header_row: Option<u32>,
 }
 
 impl Compiler<'_> {
-    fn add(&mut self, header: &Header, cells: &Cells, row: &Row) -> Result<(), Fault> {
+    fn add(&mut self, header: &Header, cells: &Cells, row: &Row, id: RowId) -> Result<(), Fault> {
         let price = cells.price(row)?;
         self.has_price |= price.is_some();
-        let supplier = self.supplier(header.cell(row, Column::Supplier), header.cell(row, Column::SupplierId), row);
+        let supplier = self.supplier(header.cell(row, Column::Supplier), header.cell(row, Column::SupplierId), id);
         self.suppliers[supplier].currencies.extend(price.as_ref().and_then(|price| price.currency.clone()));
 
         let key =
             |kind: KeyKind, column| Some(KeyHash::new(supplier, kind, &kind.normalise(header.cell(row, column))?));
         let (code, price_elsewhere) = match key(KeyKind::Code, Column::Code) {
             Some(code_key) => {
-                self.by_code.add(code_key, row.number, header.cell(row, Column::Code), price.as_ref());
+                self.by_code.add(code_key, id.0, header.cell(row, Column::Code), price.as_ref());
                 (header.cell(row, Column::Code), None)
             }
             None => ("", price.as_ref()),
         };
         let others = [
             key(KeyKind::BuyerCode, Column::BuyerCode),
+            key(KeyKind::Unpadded, Column::Code),
             key(KeyKind::Gtin, Column::Gtin),
             key(KeyKind::Description, Column::Description),
         ];
-        others.into_iter().flatten().for_each(|key| self.by_other.add(key, row.number, code, price_elsewhere));
+        others.into_iter().flatten().for_each(|key| self.by_other.add(key, id.0, code, price_elsewhere));
         Ok(())
     }
 
-    fn supplier(&mut self, name: &str, tax_id: &str, row: &Row) -> usize {
+    fn supplier(&mut self, name: &str, tax_id: &str, row: RowId) -> usize {
         let name = if name.is_empty() && tax_id.is_empty() { self.default_supplier } else { name };
         *self.supplier_indexes.entry((name.to_owned(), tax_id.to_owned())).or_insert_with(|| {
             let party = Party::from_cells(name, tax_id);
-            self.suppliers.push(CatalogSupplier { party, currencies: BTreeSet::new(), first_row: row.number });
+            self.suppliers.push(CatalogSupplier { party, currencies: BTreeSet::new(), first_row: row.0 });
             self.suppliers.len() - 1
         })
     }
 
-    fn finish(self, document: &DocumentRef, columns: &Header) -> Result<CompiledCatalog, Fault> {
-        if !self.has_price {
-            return Err(Fault::new(format!("there are no prices below the header in row {}", columns.row)));
+    /// `skipped` says why some sheets hold no price list.
+    fn finish(self, document: &DocumentRef, mut skipped: Vec<Fault>) -> Result<CompiledCatalog, Fault> {
+        match self.header_row {
+            None => return Err(skipped.drain(..).next().unwrap_or_else(|| Fault::new("the workbook is empty"))),
+            Some(row) if !self.has_price => {
+                return Err(Fault::new(format!("there are no prices below the header in row {row}")));
+            }
+            Some(_) => {}
         }
         let unnamed = self.suppliers.iter().find(|supplier| supplier.party.is_empty() && self.suppliers.len() > 1);
-        let warn = |supplier: &CatalogSupplier| {
-            let (id, row) = (&document.id, supplier.first_row);
-            format!("{id}: rows without a supplier, such as row {row}, serve only suppliers that have no rows")
-        };
-        let (mut shards, others) = (self.by_code.finish()?, self.by_other.finish()?);
+        let unnamed = unnamed.map(|supplier| {
+            format!(
+                "rows without a supplier, such as {}, serve only suppliers that have no rows",
+                RowId(supplier.first_row).describe()
+            )
+        });
+        let ((mut shards, conflicts), (others, _)) = (self.by_code.finish()?, self.by_other.finish()?);
+        let listed = conflicts.iter().take(MOST_CONFLICTS).map(|conflict| {
+            let ([one, other], code) = (conflict.rows.map(|row| RowId(row).describe()), quote(&conflict.code));
+            format!("{one} and {other} give {code} different prices for the same dates and quantity")
+        });
+        let unlisted =
+            conflicts.len().checked_sub(MOST_CONFLICTS + 1).map(|more| format!("{} more rows conflict", more + 1));
+        let skipped = skipped.into_iter().map(|fault| format!("{fault}; the sheet was left out"));
+        let warnings = skipped.chain(unnamed).chain(listed).chain(unlisted);
         let header = CatalogHeader {
             document: document.clone(),
-            warnings: unnamed.map(warn).into_iter().collect(),
+            warnings: warnings.map(|warning| format!("{}: {warning}", document.id)).collect(),
             suppliers: self.suppliers,
-            has_buyer_codes: columns.has(Column::BuyerCode),
+            has_buyer_codes: self.has_buyer_codes,
             code_shards: shards.len(),
             other_shards: others.len(),
         };
         shards.extend(others);
         Ok(CompiledCatalog { header, shards })
     }
-}
-
-pub(crate) fn locate(bytes: &[u8], number: u32) -> Option<Place> {
-    let text = decode_text(bytes);
-    let mut rows = Rows::new(&text, Header::find(&text).ok()?.separator);
-    while let Some(row) = rows.next_row().ok()? {
-        if row.number == number {
-            return Some(Place::of(&text, row.span.clone()));
-        }
-    }
-    None
 }

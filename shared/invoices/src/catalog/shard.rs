@@ -2,6 +2,7 @@
 //!
 //! A shard is a format byte, a count, a sorted index of key hashes with the end of each record, and the records.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use rust_decimal::Decimal;
@@ -101,6 +102,12 @@ impl<'a> PackedPrice<'a> {
     }
 }
 
+/// Two rows that give one product different prices under the same conditions.
+pub(super) struct Conflict {
+    pub rows: [u32; 2],
+    pub code: String,
+}
+
 #[derive(Default)]
 pub(super) struct Builder {
     entries: Vec<(KeyHash, Range<u32>)>,
@@ -142,7 +149,27 @@ impl Builder {
         overflow.map_or(Ok(()), |row| Err(Fault::at(Position::Row(row), cause())))
     }
 
-    pub fn finish(mut self) -> Result<Vec<Vec<u8>>, Fault> {
+    fn conflicts(&self) -> Vec<Conflict> {
+        let mut conflicts = Vec::new();
+        for group in self.entries.chunk_by(|one, other| one.0 == other.0).filter(|group| group.len() > 1) {
+            let unpack = |(_, record): &(KeyHash, Range<u32>)| {
+                postcard::from_bytes::<Packed>(&self.records[record.start as usize..record.end as usize]).ok()
+            };
+            let mut first = HashMap::new();
+            for Packed { row, code, price } in group.iter().filter_map(unpack) {
+                let Some(price) = price.and_then(PackedPrice::unpack) else { continue };
+                let each = price.amount.checked_div(price.base_quantity.unwrap_or(Decimal::ONE));
+                let conditions =
+                    (code, price.period.from, price.period.to, price.min_quantity, price.unit, price.currency);
+                let (earlier, amount) = *first.entry(conditions).or_insert((row, each));
+                conflicts.extend((amount != each).then(|| Conflict { rows: [earlier, row], code: code.into() }));
+            }
+        }
+        conflicts.sort_by_key(|conflict| conflict.rows);
+        conflicts
+    }
+
+    pub fn finish(mut self) -> Result<(Vec<Vec<u8>>, Vec<Conflict>), Fault> {
         self.entries.sort_unstable_by_key(|(key, record)| (*key, record.start));
         self.thin_out()?;
         let count = self
@@ -170,7 +197,7 @@ impl Builder {
             }
             bytes
         };
-        Ok((0..count).map(build).collect())
+        Ok(((0..count).map(build).collect(), self.conflicts()))
     }
 }
 

@@ -10,6 +10,23 @@ pub(super) enum Standing<'a> {
     CopyOf(&'a Fingerprint),
     Resembles(&'a Fingerprint),
     CorrectedBy(&'a Fingerprint),
+    /// The PDF or scan of an XML invoice in the same job.
+    ViewOf(&'a Fingerprint),
+}
+
+/// For each invoice, the XML that it shows. The name on a page may differ from the legal one, so that is not compared.
+fn views(invoices: &[Checked]) -> Vec<Option<&Fingerprint>> {
+    let key = |invoice: &Checked, is_xml| {
+        let (own, rendition) =
+            (invoice.fingerprint.as_ref()?, invoice.rendition.filter(|rendition| rendition.is_xml == is_xml)?);
+        Some((own.normal_number(), own.date, rendition.total))
+    };
+    if invoices.iter().all(|invoice| invoice.rendition.is_none_or(|rendition| rendition.is_xml)) {
+        return vec![None; invoices.len()];
+    }
+    let mut unshown: HashMap<_, &Fingerprint> =
+        invoices.iter().rev().filter_map(|invoice| key(invoice, true).zip(invoice.fingerprint.as_ref())).collect();
+    invoices.iter().map(|invoice| unshown.remove(&key(invoice, false)?)).collect()
 }
 
 /// One answer for each invoice. `held` has the holders of each claim key, earliest first.
@@ -17,9 +34,9 @@ pub(super) fn standings<'a>(invoices: &'a [Checked], held: &'a HashMap<String, V
     let mut in_job: HashMap<String, Vec<&Fingerprint>> = HashMap::new();
     let mut corrections: HashMap<String, Vec<&Fingerprint>> = HashMap::new();
     let mut standings = Vec::with_capacity(invoices.len());
-    for invoice in invoices {
-        let Some(own) = &invoice.fingerprint else {
-            standings.push(Standing::Original);
+    for (invoice, shown) in invoices.iter().zip(views(invoices)) {
+        let Some(own) = invoice.fingerprint.as_ref().filter(|_| shown.is_none()) else {
+            standings.push(shown.map_or(Standing::Original, Standing::ViewOf));
             continue;
         };
         let holders =
@@ -47,7 +64,9 @@ pub(super) fn standings<'a>(invoices: &'a [Checked], held: &'a HashMap<String, V
     }
 
     for (invoice, standing) in invoices.iter().zip(&mut standings).filter(|_| !corrections.is_empty()) {
-        let Some(own) = invoice.fingerprint.as_ref().filter(|_| !matches!(standing, Standing::CopyOf(_))) else {
+        let Some(own) =
+            invoice.fingerprint.as_ref().filter(|_| !matches!(standing, Standing::CopyOf(_) | Standing::ViewOf(_)))
+        else {
             continue;
         };
         if let Some(correction) =

@@ -87,7 +87,9 @@ pub fn conclude(
     let (mut ledger, mut claimants) = (Ledger::default(), Vec::new());
     for (invoice, standing) in invoices.iter().zip(standings(invoices, held)) {
         ledger.enter(invoice, standing);
-        if let Some(own) = invoice.fingerprint.clone().filter(|_| !matches!(standing, Standing::CopyOf(_))) {
+        if let Some(own) =
+            invoice.fingerprint.clone().filter(|_| !matches!(standing, Standing::CopyOf(_) | Standing::ViewOf(_)))
+        {
             claimants.push(own.marked_as_lookalike(matches!(standing, Standing::Resembles(_))));
         }
     }
@@ -136,6 +138,11 @@ impl<'a> Ledger<'a> {
                 {
                     add_amount(&mut self.outcome.duplicates, currency, due);
                 }
+            }
+            Standing::ViewOf(other) => {
+                let (id, xml) = (&invoice.document_id, &other.document.id);
+                self.warnings
+                    .insert(format!("{id}: it shows the same invoice as {xml}, which was checked in its place"));
             }
             Standing::CorrectedBy(other) => {
                 let (id, correction) = (&invoice.document_id, &other.document.id);

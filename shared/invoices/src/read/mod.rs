@@ -1,72 +1,133 @@
-//! Reads e-invoices. One reader serves every syntax; a [`Syntax`] says where its values stand.
+//! Reads invoices: XML by its syntax, JSON and flat tables by their keys, and anything with a layout by its arithmetic.
 
-mod header;
-mod lines;
-mod scanner;
-mod syntax;
-mod taxes;
+mod hybrid;
+mod layout;
+mod part;
+mod record;
+mod role;
+mod vocabulary;
+mod xml;
 
-use std::ops::Range;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
-use vouch_documents::xml::{self, Element, Tree};
-use vouch_documents::{Fault, Format, Place, quote};
+use vouch_documents::page::{Origin, Page};
+use vouch_documents::table::SEPARATORS;
+use vouch_documents::{Content, Fault, Format, Place, Region, decode_text};
 
-use self::scanner::Scanner;
-use self::syntax::{CII, Syntax, UBL};
-use crate::{DocumentRef, InputError, Reading, ReadingStatus};
+pub(crate) use self::part::Part;
+use crate::{DocumentRef, InputError, Invoice, Method, Reading, ReadingStatus};
 
-const READABLE: &str = "only UBL and CII invoices in XML can be read";
+/// What a reader made of a document. Without faults, it is verified.
+struct Found {
+    method: Method,
+    invoice: Invoice,
+    places: BTreeMap<String, Region>,
+    faults: Vec<Fault>,
+}
+
+/// What a reading's places point into.
+enum Source<'a> {
+    Xml(&'a [u8]),
+    Record(record::Spans),
+    Pages(Vec<Page>),
+    /// The content's own pages, and the XML that is attached to them.
+    Hybrid(&'a [Page], Option<&'a [u8]>),
+}
 
 /// Reads an invoice. Bad input gives a reading that is not verified and says why.
-pub fn read_invoice(document: &DocumentRef, bytes: &[u8]) -> Reading {
-    decode(bytes)
-        .and_then(|text| scan(document, &text, None))
-        .map_or_else(|fault| Reading::unreadable(document, &fault.to_string()), |(reading, _)| reading)
-}
-
-/// Reads the invoice again and watches for the fragment, so a place is always the one that was read.
-pub(crate) fn locate(bytes: &[u8], fragment: &str) -> Option<Place> {
-    let text = decode(bytes).ok()?;
-    let (_, span) = scan(&DocumentRef { id: String::new(), version: 0 }, &text, Some(fragment)).ok()?;
-    Some(Place::of(&text, span?))
-}
-
-fn decode(bytes: &[u8]) -> Result<std::borrow::Cow<'_, str>, Fault> {
-    match Format::of(bytes)? {
-        Format::Xml => xml::decode(bytes),
-        other => Err(Fault::new(format!("the file is {other}; {READABLE}"))),
+pub fn read_invoice(document: &DocumentRef, content: &Content) -> Reading {
+    match find(document, content) {
+        Ok((Found { method, invoice, places, faults }, _)) => Reading {
+            document_id: document.id.clone(),
+            document_version: document.version,
+            status: if faults.is_empty() { ReadingStatus::Verified } else { ReadingStatus::NeedsReview },
+            method: Some(method),
+            problems: faults.into_iter().map(|fault| InputError::new(document, fault).to_string()).collect(),
+            invoice: Some(invoice),
+            places,
+            review: None,
+        },
+        Err(fault) => Reading::unreadable(document, &fault.to_string()),
     }
 }
 
-fn scan(document: &DocumentRef, text: &str, wanted: Option<&str>) -> Result<(Reading, Option<Range<usize>>), Fault> {
-    let tree = Tree::parse(text)?;
-    let root = tree.root();
-    let unwrapped = || root.children().find_map(recognise).filter(|_| root.name() == "StandardBusinessDocument");
-    let (syntax, root) = recognise(root).or_else(unwrapped).ok_or_else(|| {
-        let cause = format!("the root element {} does not hold a known invoice; {READABLE}", quote(root.name()));
-        Fault::in_text(text, root.span().start, cause)
-    })?;
-    let mut scanner = Scanner::new(document, syntax, wanted);
-    let invoice = header::read(&mut scanner, root);
-    let (faults, span) = scanner.finish(text);
-    let reading = Reading {
-        document_id: document.id.clone(),
-        document_version: document.version,
-        status: if faults.is_empty() { ReadingStatus::Verified } else { ReadingStatus::NeedsReview },
-        method: Some(syntax.method),
-        problems: faults.into_iter().map(|fault| InputError::new(document, fault).to_string()).collect(),
-        invoice: Some(invoice),
-        review: None,
-    };
-    Ok((reading, span))
+/// The pages that OCR must read, unless `reading` is complete without them.
+pub fn pages_to_scan(reading: &Reading, content: &Content) -> Vec<usize> {
+    let has_lines = reading.invoice.as_ref().is_some_and(|invoice| !invoice.items.is_empty());
+    let is_complete =
+        has_lines && (reading.status == ReadingStatus::Verified || reading.method == Some(Method::FacturX));
+    match content {
+        Content::Pages { pages, .. } if !is_complete => {
+            (0..pages.len()).filter(|page| pages[*page].origin == Origin::Unread).collect()
+        }
+        _ => Vec::new(),
+    }
 }
 
-fn recognise(root: Element<'_>) -> Option<(&'static Syntax, Element<'_>)> {
-    let syntax = match root.name() {
-        "Invoice" | "CreditNote" => &UBL,
-        "CrossIndustryInvoice" => &CII,
-        _ => return None,
+/// Reads the invoice again, so that a place is the one that was read. A box in the fragment holds as it is.
+pub(crate) fn locate(content: &Content, fragment: &str) -> Option<Place> {
+    let cited = Region::in_fragment(fragment);
+    if let (Content::Pages { pages, .. }, Some(region)) = (content, cited) {
+        return Place::on(pages, region);
+    }
+    let (found, source) = find(&DocumentRef { id: String::new(), version: 0 }, content).ok()?;
+    let path = Part::path_in(fragment)?;
+    let line = || found.invoice.items.iter().find(|item| item.source_id.contains(&format!("#{fragment}&")));
+    let region = cited.or(found.places.get(&path).copied()).or_else(|| Region::in_fragment(&line()?.source_id));
+    match (source, region) {
+        (Source::Pages(pages), region) => Place::on(&pages, region?),
+        (Source::Hybrid(pages, _), Some(region)) => Place::on(pages, region),
+        (Source::Hybrid(_, attached), None) => xml::locate(attached?, fragment),
+        (Source::Xml(bytes), _) => xml::locate(bytes, fragment),
+        (Source::Record(spans), _) => spans.locate(&path),
+    }
+}
+
+fn find<'a>(document: &DocumentRef, content: &'a Content) -> Result<(Found, Source<'a>), Fault> {
+    let on_pages = |pages: Result<Vec<Page>, Fault>| {
+        let pages = pages?;
+        Ok((layout::read(document, &pages)?, Source::Pages(pages)))
     };
-    // Other formats also call their root `Invoice`.
-    root.children().any(|child| syntax.landmarks.contains(&child.name())).then_some((syntax, root))
+    let as_record =
+        |read: Result<(Found, record::Spans), Fault>| read.map(|(found, spans)| (found, Source::Record(spans)));
+    match content {
+        Content::Pages { pages, attachments } => {
+            hybrid::read(document, pages, attachments).map(|(found, attached)| (found, Source::Hybrid(pages, attached)))
+        }
+        Content::Sheets(sheets) => {
+            let mut flat = sheets.iter().filter_map(|sheet| record::read_table(document, &sheet.csv, b','));
+            match (flat.next(), flat.next()) {
+                (Some(only), None) => as_record(only),
+                (Some(_), Some(_)) => Err(Fault::new("several sheets hold invoices; a file must hold one invoice")),
+                (None, _) => on_pages(sheets.iter().map(|sheet| Page::of_table(&sheet.csv, b',')).collect()),
+            }
+        }
+        Content::Archive(_) => Err(Fault::new("the file is an archive, whose documents are read one by one")),
+        Content::Plain(bytes) => match Format::of(bytes)? {
+            Format::Xml => Ok((xml::read(document, bytes)?, Source::Xml(bytes))),
+            Format::Json => as_record(record::read_json(document, &decode_text(bytes))),
+            _ => {
+                let text = decode_text(bytes);
+                let separators = || SEPARATORS.into_iter().filter(|separator| text.as_bytes().contains(separator));
+                if let Some(flat) = separators().find_map(|separator| record::read_table(document, &text, separator)) {
+                    return as_record(flat);
+                }
+                // Nothing tells a form that was saved as CSV from a text with commas, except how well each reads.
+                let mut best: Result<(Found, Source), Fault> = on_pages(Page::of_text(&text).map(|page| vec![page]));
+                let rank =
+                    |(found, _): &(Found, Source)| (!found.invoice.items.is_empty(), Reverse(found.faults.len()));
+                for separator in separators() {
+                    if best.as_ref().is_ok_and(|(found, _)| found.faults.is_empty()) {
+                        break;
+                    }
+                    let other = on_pages(Page::of_table(&text, separator).map(|page| vec![page]));
+                    if other.as_ref().ok().map(rank) > best.as_ref().ok().map(rank) {
+                        best = other;
+                    }
+                }
+                best
+            }
+        },
+    }
 }

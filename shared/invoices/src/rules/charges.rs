@@ -48,13 +48,17 @@ pub(super) fn check(case: &Case, findings: &mut Findings) -> Result<(), OutOfRan
         left.push(case.precision.round(rate.apply(calc(limit.amount)).get()?));
     }
     for (index, charge) in case.invoice.charges.iter().enumerate() {
-        let (mut excess, mut sources) = (charge.amount.max(Decimal::ZERO), Vec::new());
+        // Of several rates, the highest never overstates the net amount.
+        let percent = charge.tax_percent.or(case.invoice.taxes.iter().filter_map(|tax| tax.percent).max());
+        let Some(net) = case.invoice.without_tax(charge.amount, percent) else { continue };
+        let net = if net == charge.amount { charge.amount } else { case.precision.round(net) };
+        let (mut excess, mut sources) = (net.max(Decimal::ZERO), Vec::new());
         for (limit, left) in allowed.iter().zip(&mut left).filter(|(limit, _)| is_covered(charge, &limit.name)) {
             let used = excess.min(*left);
             (excess, *left) = (excess - used, *left - used);
             sources.push(limit.source_id.clone());
         }
-        let (expected, excess) = (case.precision.round(charge.amount - excess), case.precision.round(excess));
+        let (expected, excess) = (case.precision.round(net - excess), case.precision.round(excess));
         if excess.is_zero() {
             continue;
         }
@@ -62,9 +66,9 @@ pub(super) fn check(case: &Case, findings: &mut Findings) -> Result<(), OutOfRan
             sources.push(contract.document.cite_term("allowed_charges"));
         }
         let name = charge.reason.as_ref().or(charge.reason_code.as_ref()).map_or("a charge".into(), |name| quote(name));
-        let message = format!("{name} is {}, of which the contract allows {expected}", charge.amount);
+        let message = format!("{name} is {net}, of which the contract allows {expected}");
         case.raise(findings, Rule::ChargeNotAgreed, format!("charges[{index}]"), charge.source_id.clone(), message)
-            .comparing(expected, charge.amount)
+            .comparing(expected, net)
             .costing(excess)
             .citing(sources.into_iter().chain(rate.sources.clone()));
     }

@@ -9,7 +9,7 @@ use super::agreed::{self, NoPrice};
 use super::{Case, Findings};
 use crate::arithmetic::{LineArithmetic, Verdict, judge_line};
 use crate::money::{Calc, OutOfRange, accumulate, calc, distance};
-use crate::{Exception, InvoiceMatches, Item, LineMatch, MatchedBy, ProductMatch, Rule, UncheckedReason};
+use crate::{Exception, InvoiceMatches, Item, LineMatch, MatchedBy, ProductMatch, Rule, TaxIncluded, UncheckedReason};
 
 /// A negative line with one of these in its description is a discount on the other lines.
 const DISCOUNT_WORDS: [&str; 10] =
@@ -36,7 +36,7 @@ pub(super) fn check(case: &Case, matches: &InvoiceMatches, is_convertible: bool,
                 Ok(()) => &mut findings.checked,
                 Err(reason) => findings.unchecked.entry(reason).or_default(),
             }
-            .count(case.precision.round(amount));
+            .count(case.precision.round(case.invoice.without_tax(amount, item.tax_percent).unwrap_or(amount)));
         }
         line.check_total(findings);
     }
@@ -85,16 +85,23 @@ impl Line<'_> {
 
         let precision = self.case.precision;
         let (discount, discounts_rounded) = discounts.share(self.item, billed);
-        let billed = (calc(billed) - discount).get()?;
+        let billed = self.case.invoice.without_tax((calc(billed) - discount).get()?, self.item.tax_percent);
+        let billed = billed.ok_or(UncheckedReason::IncompleteLine)?;
         let is_from_total = self.arithmetic.is_none_or(|arithmetic| arithmetic.verdict == Verdict::RoundedPrice);
         let rounded_parts =
             self.item.allowances.len() + self.item.charges.len() + discounts_rounded + usize::from(is_from_total);
-        let limit = (calc(precision.half_step()) * Decimal::from(rounded_parts) + agreed.ceiling).get()?;
+        // A price with tax is the agreed one, raised and then rounded.
+        let rounded_prices = match self.case.invoice.tax_included {
+            Some(TaxIncluded::Prices) => calc(quantity) / self.item.base_quantity.unwrap_or(Decimal::ONE),
+            Some(TaxIncluded::LineTotals) | None => calc(Decimal::ZERO),
+        };
+        let limit = ((rounded_prices + Decimal::from(rounded_parts)) * precision.half_step() + agreed.ceiling).get()?;
         let excess = precision.round((calc(billed) - agreed.amount).get()?);
         if billed <= limit || excess.is_zero() {
             return Ok(());
         }
         let per_unit = |amount| (calc(amount) / quantity).get().map(|price| precision.show_price(price));
+        let billed = if self.case.invoice.tax_included.is_some() { precision.round(billed) } else { billed };
         let (expected, actual) = (per_unit(agreed.amount)?, per_unit(billed)?);
         let how = if product.by == MatchedBy::Description { ", matched by its description" } else { "" };
         let message = format!("{quantity} billed at {actual}, agreed at {expected}{how}");

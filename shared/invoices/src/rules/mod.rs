@@ -16,8 +16,8 @@ use serde::{Deserialize, Serialize};
 use crate::money::{Calc, OutOfRange, Precision};
 use crate::terms::Supplier;
 use crate::{
-    Contract, Currency, Direction, DocumentRef, Exception, Fingerprint, Invoice, InvoiceMatches, Purpose, Reading,
-    ReadingStatus, Rule, SourceId, Tally, Terms, UncheckedReason,
+    Contract, Currency, Direction, DocumentRef, Exception, Fingerprint, Invoice, InvoiceMatches, Method, Purpose,
+    Reading, ReadingStatus, Rule, SourceId, Tally, Terms, UncheckedReason,
 };
 
 /// One invoice after the rules, before it is compared with any other.
@@ -32,7 +32,17 @@ pub struct Checked {
     pub problem: Option<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_reviewed: bool,
+    /// `None` where the reading is not verified.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) rendition: Option<Rendition>,
     pub(crate) findings: Option<Findings>,
+}
+
+/// Suppliers send one invoice both as data and as pages to look at.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Rendition {
+    pub is_xml: bool,
+    pub total: Decimal,
 }
 
 impl Checked {
@@ -147,6 +157,7 @@ pub fn check_invoice(terms: &Terms, reading: &Reading, matches: &InvoiceMatches)
         fingerprint: None,
         problem: reading.problems.first().cloned(),
         is_reviewed: reading.review.is_some(),
+        rendition: None,
         findings: None,
     };
     let Some(invoice) = reading.invoice_to_check() else { return checked };
@@ -156,7 +167,16 @@ pub fn check_invoice(terms: &Terms, reading: &Reading, matches: &InvoiceMatches)
 
     let mut findings = apply_rules(&case, matches);
     match reading.status {
-        ReadingStatus::Verified => checked.fingerprint = Fingerprint::of(reading.document(), invoice, &case.supplier),
+        ReadingStatus::Verified => {
+            checked.fingerprint = Fingerprint::of(reading.document(), invoice, &case.supplier);
+            let is_xml = match reading.method {
+                Some(Method::Ubl | Method::Cii) => Some(true),
+                Some(Method::Table | Method::Json | Method::Text) => None,
+                _ => Some(false),
+            };
+            let total = invoice.grand_total.or(invoice.amount_due);
+            checked.rendition = is_xml.zip(total).map(|(is_xml, total)| Rendition { is_xml, total: total.abs() });
+        }
         _ => findings.exceptions.iter_mut().for_each(|exception| exception.provisional = true),
     }
     Checked { findings: Some(findings), ..checked }

@@ -27,7 +27,7 @@ fn right_lines_in_unusual_forms_raise_nothing() {
 #[test]
 fn a_base_quantity_that_repeats_the_quantity_is_a_warning() {
     let xml = bill([Line { base: "6", ..line("A", "6", "3.50") }]).xml();
-    let invoice = read_invoice(&document("a.xml"), xml.as_bytes()).invoice.unwrap();
+    let invoice = read_invoice(&document("a.xml"), &plain(&xml)).invoice.unwrap();
     assert!(invoice.warnings[0].contains("items[0].base_quantity"));
 }
 
@@ -35,7 +35,7 @@ fn a_base_quantity_that_repeats_the_quantity_is_a_warning() {
 fn a_base_quantity_that_is_not_positive_needs_review() {
     for base in ["0", "-1"] {
         let bill = bill([Line { base, ..line("A", "2", "12.00") }]);
-        let reading = read_invoice(&document("a.xml"), bill.xml().as_bytes());
+        let reading = read_invoice(&document("a.xml"), &plain(&bill.xml()));
         assert_eq!(reading.status, ReadingStatus::NeedsReview);
         assert!(reading.problems[0].contains("items[0].base_quantity"), "{:?}", reading.problems);
         assert_eq!(found(&reconcile(&[bill], &[CATALOG], &[])), NOTHING);

@@ -3,7 +3,7 @@ use vouch_invoices::{SourceKind, compile_catalog, locate};
 use crate::support::*;
 
 fn refusal(catalog: &str) -> String {
-    compile_catalog(&document("c.csv"), None, catalog.as_bytes()).unwrap_err().to_string()
+    compile_catalog(&document("c.csv"), Default::default(), &plain(&catalog)).unwrap_err().to_string()
 }
 
 #[test]
@@ -53,15 +53,15 @@ fn a_bad_catalog_is_refused_with_the_place_and_the_cause() {
 #[test]
 fn rows_are_numbered_as_a_spreadsheet_shows_them() {
     let catalog = "Prices\n\ncode,name,price\nA,\"two\nlines\",1\nB,Bolt,2\n";
-    let place = locate(SourceKind::Catalog, catalog.as_bytes(), "row=5").unwrap();
-    assert_eq!((place.line, place.excerpt.as_str()), (6, "B,Bolt,2"));
+    let place = locate(SourceKind::Catalog, &plain(&catalog), "row=5").unwrap();
+    assert_eq!((place.line, place.excerpt.as_str()), (Some(6), "B,Bolt,2"));
 }
 
 #[test]
 fn a_catalog_of_many_shards_finds_every_product() {
     let rows = (0..40_000).map(|index| format!("P-{index},Part {index},{index}.00\n"));
     let catalog = format!("code,name,price\n{}", rows.collect::<String>());
-    assert!(compile_catalog(&document("c.csv"), None, catalog.as_bytes()).unwrap().header.code_shards > 1);
+    assert!(compile_catalog(&document("c.csv"), Default::default(), &plain(&catalog)).unwrap().header.code_shards > 1);
     let lines = (0..40_000).step_by(397).map(|index| line(&format!("p-{index}"), "1", &index.to_string()));
     let outcome = reconcile(&[bill(lines)], &[&catalog], &[]);
     assert_eq!((outcome.exceptions.len(), outcome.coverage.suppliers[0].checked.lines), (0, 101));
@@ -71,10 +71,31 @@ fn a_catalog_of_many_shards_finds_every_product() {
 fn a_description_may_be_shared_without_limit_and_a_code_may_not() {
     let shared =
         format!("code,name,price\n{}", (0..5000).map(|index| format!("P{index},Part,1\n")).collect::<String>());
-    let compiled = compile_catalog(&document("c.csv"), None, shared.as_bytes()).unwrap();
+    let compiled = compile_catalog(&document("c.csv"), Default::default(), &plain(&shared)).unwrap();
     assert!(compiled.shards[1].len() < 100);
     assert_eq!(
         refusal(&format!("code,price\n{}", "A,1\n".repeat(2001))),
         "c.csv: row 2002: one product has more than 2000 prices"
     );
+}
+
+#[test]
+fn conflicting_rows_are_reported_even_if_no_invoice_bills_them() {
+    let catalog = "code,price,min qty\nA,10,\nB,2,\nB,1.5,100\nC,3,\nC,3.00,\nB,2.2,\n";
+    let warnings = reconcile(&[bill([line("A", "1", "10")])], &[catalog], &[]).warnings;
+    assert_eq!(warnings, ["0.csv: row 3 and row 7 give \"B\" different prices for the same dates and quantity"]);
+}
+
+#[test]
+fn lost_leading_zeros_match_only_where_one_product_fits() {
+    let catalog = "code,price\n00123,10\n456,10\n078,10\n0078,20\n";
+    let lines = ["123", "000456", "78"].map(|code| line(code, "1", "11"));
+    let expected = [
+        "price_above_agreed items[0].unit_price 1.00",
+        "price_above_agreed items[1].unit_price 1.00",
+        "unknown_product items[2].product_code",
+    ];
+    assert_eq!(found(&reconcile(&[bill(lines)], &[catalog], &[])), expected);
+    let agreed = contract(r#""prices": [{"product_code": "009", "unit_price": "10"}]"#);
+    assert_eq!(found(&reconcile(&[bill([line("9", "1", "11")])], &[], &[&agreed])), expected[..1]);
 }

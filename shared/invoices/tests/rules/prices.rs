@@ -157,7 +157,7 @@ fn prices_are_those_of_the_issue_date() {
 fn of_conflicting_rows_the_higher_counts() {
     let outcome = reconcile(&[bill([line("A", "1", "12")])], &["code,price\nA,11\nA,10"], &[]);
     assert_eq!(found(&outcome), above("1.00"));
-    assert!(outcome.warnings[0].contains("row=2") && outcome.warnings[0].contains("row=3"));
+    assert!(outcome.warnings.iter().any(|warning| warning.contains("row=2") && warning.contains("row=3")));
 }
 
 #[test]

@@ -6,7 +6,7 @@ const CII: &str = include_str!("../../../../examples/demo/invoices/moorland-5521
 
 #[test]
 fn cii_is_read_with_the_documents_own_digits() {
-    let reading = read_invoice(&document("a.xml"), CII.as_bytes());
+    let reading = read_invoice(&document("a.xml"), &plain(&CII));
     assert_eq!((reading.status, reading.method), (ReadingStatus::Verified, Some(Method::Cii)));
     let invoice = serde_json::json!(reading.invoice);
     let values =
@@ -19,12 +19,12 @@ fn cii_is_read_with_the_documents_own_digits() {
 fn a_source_id_leads_to_its_value() {
     for (fragment, value) in [("field=grand_total", ">692.29<"), ("line=2&field=quantity", ">14<"), ("tax=1", "647.00")]
     {
-        let place = locate(SourceKind::Invoice, CII.as_bytes(), fragment).unwrap();
+        let place = locate(SourceKind::Invoice, &plain(&CII), fragment).unwrap();
         assert!(place.excerpt.contains(value), "{place:?}");
-        let line = CII.lines().nth(place.line as usize - 1).unwrap();
-        assert!(line[place.column as usize - 1..].starts_with(place.excerpt.lines().next().unwrap()));
+        let line = CII.lines().nth(place.line.unwrap() as usize - 1).unwrap();
+        assert!(line[place.column.unwrap() as usize - 1..].starts_with(place.excerpt.lines().next().unwrap()));
     }
-    assert_eq!(locate(SourceKind::Invoice, CII.as_bytes(), "line=3"), None);
+    assert_eq!(locate(SourceKind::Invoice, &plain(&CII), "line=3"), None);
 }
 
 #[test]
@@ -33,7 +33,10 @@ fn the_declared_encoding_is_used() {
     let latin: Vec<u8> = format!("<?xml version='1.0' encoding='ISO-8859-1'?>{xml}").chars().map(|c| c as u8).collect();
     let wide: Vec<u8> = format!("\u{feff}{xml}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     for bytes in [latin, wide] {
-        assert_eq!(read_invoice(&document("a.xml"), &bytes).invoice.unwrap().supplier.unwrap(), "Müller & Söhne");
+        assert_eq!(
+            read_invoice(&document("a.xml"), &plain(&bytes)).invoice.unwrap().supplier.unwrap(),
+            "Müller & Söhne"
+        );
     }
 }
 
@@ -50,7 +53,7 @@ fn bad_input_names_the_file_the_place_and_the_cause() {
         (good.replace("2026-03-02", "2026-02-30"), "issue_date \"2026-02-30\" is not a date"),
     ];
     for (content, cause) in cases {
-        let reading = read_invoice(&document("a.xml"), content.as_bytes());
+        let reading = read_invoice(&document("a.xml"), &plain(&content));
         assert_ne!(reading.status, ReadingStatus::Verified);
         assert!(
             reading.problems[0].starts_with("a.xml: ") && reading.problems[0].contains(cause),

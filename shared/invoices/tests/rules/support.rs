@@ -15,6 +15,10 @@ pub fn cents(value: Decimal) -> Decimal {
     value.round_dp_with_strategy(2, RoundingStrategy::MidpointAwayFromZero)
 }
 
+pub fn plain(bytes: &(impl AsRef<[u8]> + ?Sized)) -> Content {
+    Content::Plain(bytes.as_ref().to_vec().into())
+}
+
 pub fn document(id: &str) -> DocumentRef {
     DocumentRef { id: id.into(), version: 1 }
 }
@@ -130,15 +134,20 @@ impl Bill {
 
 /// The documents are `0.xml`, `0.csv`, `0.json` and so on. Every source id of the outcome is checked to resolve.
 pub fn reconcile(bills: &[Bill], catalogs: &[&str], contracts: &[&str]) -> Outcome {
-    let invoices: Vec<String> = bills.iter().map(Bill::xml).collect();
+    reconcile_files(&bills.iter().map(Bill::xml).collect::<Vec<_>>(), catalogs, contracts)
+}
+
+pub fn reconcile_files(invoices: &[String], catalogs: &[&str], contracts: &[&str]) -> Outcome {
     let name = |index: usize, extension: &str| document(&format!("{index}.{extension}"));
-    let compile = |(index, text): (usize, &&str)| compile_catalog(&name(index, "csv"), None, text.as_bytes()).unwrap();
+    let compile = |(index, text): (usize, &&str)| {
+        compile_catalog(&name(index, "csv"), Default::default(), &plain(&text)).unwrap()
+    };
     let (headers, shards): (Vec<_>, Vec<_>) =
         catalogs.iter().enumerate().map(compile).map(|c| (c.header, c.shards)).unzip();
-    let read = |(index, text): (usize, &&str)| read_contract(&name(index, "json"), text.as_bytes()).unwrap();
+    let read = |(index, text): (usize, &&str)| read_contract(&name(index, "json"), &plain(&text)).unwrap();
     let terms = Terms::new(contracts.iter().enumerate().map(read).collect(), headers).unwrap();
     let readings: Vec<_> =
-        invoices.iter().zip(0..).map(|(xml, index)| read_invoice(&name(index, "xml"), xml.as_bytes())).collect();
+        invoices.iter().zip(0..).map(|(xml, index)| read_invoice(&name(index, "xml"), &plain(&xml))).collect();
 
     let mut matcher = Matcher::new(&terms, &readings);
     while let Some(wanted) = matcher.next_shard() {
@@ -158,7 +167,7 @@ pub fn reconcile(bills: &[Bill], catalogs: &[&str], contracts: &[&str]) -> Outco
             "csv" => (SourceKind::Catalog, catalogs[index]),
             _ => (SourceKind::Contract, contracts[index]),
         };
-        assert!(locate(kind, text.as_bytes(), fragment).is_some(), "{source} does not resolve");
+        assert!(locate(kind, &plain(&text), fragment).is_some(), "{source} does not resolve");
     }
     outcome
 }
@@ -178,3 +187,34 @@ pub fn contract(terms: &str) -> String {
 }
 
 pub const NOTHING: [&str; 0] = [];
+
+/// A verified invoice in short: `number date supplier currency | code quantity price total | … | net tax grand`.
+#[track_caller]
+pub fn verified(text: &str) -> String {
+    let reading = read_invoice(&document("a"), &plain(text));
+    assert_eq!(reading.status, ReadingStatus::Verified, "{:?}", reading.problems);
+    let invoice = serde_json::json!(reading.invoice);
+    let show = |value: &serde_json::Value, fields: &str| {
+        fields.split(' ').map(|field| value[field].as_str().unwrap_or("-")).collect::<Vec<_>>().join(" ")
+    };
+    let items = invoice["items"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|item| show(item, "product_code quantity unit_price line_total"));
+    let header = show(&invoice, "invoice_number issue_date supplier currency");
+    [header]
+        .into_iter()
+        .chain(items)
+        .chain([show(&invoice, "net_total tax_total grand_total")])
+        .collect::<Vec<_>>()
+        .join(" | ")
+}
+
+/// The problems of a reading that must not be verified.
+#[track_caller]
+pub fn doubts(text: &str) -> String {
+    let reading = read_invoice(&document("a"), &plain(text));
+    assert_ne!(reading.status, ReadingStatus::Verified, "{text}");
+    reading.problems.join("; ")
+}

@@ -129,7 +129,7 @@ pub(crate) async fn open(
     // Entry 0 is for the decisions that a replay starts with.
     let next_entry = old.as_ref().map(decode::<Round>).transpose()?.map_or(1, |round| round.next_entry);
     let round = Round { open: keep(store, &job.job_id, &open).await?, has_other_work, nudges: 0, next_entry };
-    let mut writes = waits::open(store, job).await?;
+    let mut writes = waits::open_review(store, job).await?;
     writes.push(store.replace(round_key(&job.job_id), old.as_ref(), &round));
     Ok(writes)
 }

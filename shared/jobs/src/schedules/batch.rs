@@ -56,7 +56,7 @@ pub(super) async fn take_in_drop_folder(store: &Store, kind: &str) -> Result<Vec
                 let Some(content) = folder.read(workspace, &file).await? else { continue };
                 documents::put(
                     store,
-                    Upload { document_id, kind: kind.into(), supplier: None },
+                    Upload { document_id, kind: kind.into(), supplier: None, price_column: None },
                     Content::Sent(content),
                 )
                 .await?;

@@ -4,10 +4,11 @@ use rust_decimal::Decimal;
 use vouch_documents::fold;
 use vouch_documents::xml::Element;
 
-use super::scanner::{Part, Scanner, all, currency_of, first};
+use super::scanner::{Scanner, all, currency_of, first};
 use super::syntax::Paths;
 use super::{lines, taxes};
 use crate::money::{Calc, calc, distance};
+use crate::read::Part;
 use crate::{Adjustment, Currency, DocumentType, ExchangeRate, Invoice, Party, Purpose};
 
 /// UNTDID 1001 codes that EN 16931 lists for credit notes.
@@ -63,16 +64,10 @@ pub(super) fn read(scanner: &mut Scanner, root: Element) -> Invoice {
     invoice.repeats_line_allowances = is_turkish && repeats_line_allowances(&invoice);
     invoice.warnings = lines::inspect(scanner, &line_elements, &invoice);
 
-    let stated = |paths| totals.and_then(|totals| first(totals, paths)).is_some();
-    let essentials = [
-        ("invoice_number", invoice.invoice_number.is_some()),
-        ("issue_date", first(root, syntax.issue_date).is_some_and(|date| !date.text().is_empty())),
-        ("supplier", !invoice.supplying_party().is_empty()),
-        ("currency", invoice.currency.is_some() || first(settlement, syntax.payment.currency).is_some()),
-        ("grand_total", stated(syntax.totals.grand) || stated(syntax.totals.due)),
-    ];
-    for (field, _) in essentials.into_iter().filter(|(_, present)| !present) {
-        scanner.problem(field, root, "is missing");
+    for field in invoice.missing() {
+        if !scanner.has_problem_with(field) {
+            scanner.problem(field, root, "is missing");
+        }
     }
     invoice
 }

@@ -1,4 +1,4 @@
-//! Where each value stands in UBL and in CII.
+//! Where each value stands in UBL, in CII and in its forerunner ZUGFeRD 1.
 
 use crate::Method;
 
@@ -86,7 +86,7 @@ pub(super) struct TaxPaths {
     pub type_code: Paths,
 }
 
-pub(super) static UBL: Syntax = Syntax {
+pub(super) const UBL: Syntax = Syntax {
     method: Method::Ubl,
     landmarks: &["AccountingSupplierParty", "LegalMonetaryTotal", "InvoiceLine", "CreditNoteLine"],
     number: &["ID"],
@@ -157,7 +157,7 @@ pub(super) static UBL: Syntax = Syntax {
     },
 };
 
-pub(super) static CII: Syntax = Syntax {
+pub(super) const CII: Syntax = Syntax {
     method: Method::Cii,
     landmarks: &["ExchangedDocument", "SupplyChainTradeTransaction"],
     number: &["ExchangedDocument/ID"],
@@ -225,4 +225,35 @@ pub(super) static CII: Syntax = Syntax {
         exemption: &["ExemptionReasonCode", "ExemptionReason"],
         type_code: &[],
     },
+};
+
+pub(super) const ZUGFERD_1: Syntax = Syntax {
+    landmarks: &["HeaderExchangedDocument"],
+    number: &["HeaderExchangedDocument/ID"],
+    issue_date: &["HeaderExchangedDocument/IssueDateTime"],
+    type_code: &["HeaderExchangedDocument/TypeCode"],
+    seller: &["SpecifiedSupplyChainTradeTransaction/ApplicableSupplyChainTradeAgreement/SellerTradeParty"],
+    buyer: &["SpecifiedSupplyChainTradeTransaction/ApplicableSupplyChainTradeAgreement/BuyerTradeParty"],
+    lines: &["SpecifiedSupplyChainTradeTransaction/IncludedSupplyChainTradeLineItem"],
+    settlement: &["SpecifiedSupplyChainTradeTransaction/ApplicableSupplyChainTradeSettlement"],
+    payment: PaymentPaths {
+        tax_totals: &["SpecifiedTradeSettlementMonetarySummation/TaxTotalAmount"],
+        totals: &["SpecifiedTradeSettlementMonetarySummation"],
+        ..CII.payment
+    },
+    line: LinePaths {
+        quantity: &["SpecifiedSupplyChainTradeDelivery/BilledQuantity"],
+        price: &["SpecifiedSupplyChainTradeAgreement/NetPriceProductTradePrice/ChargeAmount"],
+        base_quantity: &["SpecifiedSupplyChainTradeAgreement/NetPriceProductTradePrice/BasisQuantity"],
+        total: &["SpecifiedSupplyChainTradeSettlement/SpecifiedTradeSettlementMonetarySummation/LineTotalAmount"],
+        tax_percent: &["SpecifiedSupplyChainTradeSettlement/ApplicableTradeTax/ApplicablePercent"],
+        adjustments: &["SpecifiedSupplyChainTradeSettlement/SpecifiedTradeAllowanceCharge"],
+        ..CII.line
+    },
+    adjustment: AdjustmentPaths {
+        tax_percent: &["CategoryTradeTax/ApplicablePercent", "AppliedTradeTax/ApplicablePercent"],
+        ..CII.adjustment
+    },
+    tax: TaxPaths { percent: &["ApplicablePercent"], ..CII.tax },
+    ..CII
 };

@@ -5,8 +5,9 @@ use std::borrow::Cow;
 use rust_decimal::Decimal;
 use vouch_documents::xml::Element;
 
-use super::scanner::{Part, Scanner, all, currency_of, first};
+use super::scanner::{Scanner, all, currency_of, first};
 use crate::arithmetic::{Verdict, judge_line};
+use crate::read::Part;
 use crate::{Currency, Invoice, Item, SourceId};
 
 pub(super) fn read(scanner: &mut Scanner, lines: &[Element], currency: Option<&Currency>) -> Vec<Item> {
@@ -42,7 +43,10 @@ fn item(scanner: &mut Scanner, line: Element, source_id: SourceId, currency: Opt
     };
     match (base, item.base_quantity) {
         (None, _) => scanner.mark("base_quantity", price.unwrap_or(line)),
-        (Some(base), Some(value)) if value <= Decimal::ZERO => {
+        // A heading or a note among the lines has zeros throughout.
+        (Some(base), Some(value))
+            if value <= Decimal::ZERO && [item.unit_price, item.line_total] != [Some(Decimal::ZERO); 2] =>
+        {
             scanner.problem("base_quantity", base, format_args!("is {value}, but a base quantity must be above zero"));
         }
         _ => {}

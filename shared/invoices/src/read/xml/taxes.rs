@@ -2,8 +2,9 @@
 
 use vouch_documents::xml::Element;
 
-use super::scanner::{Part, Scanner, all, currency_of, first};
+use super::scanner::{Scanner, all, currency_of, first};
 use crate::money::Calc;
+use crate::read::Part;
 use crate::{Invoice, Method, Tax, TaxTreatment};
 
 /// UNTDID 5305 categories in which the seller charges no tax.
@@ -22,9 +23,10 @@ pub(super) fn read(scanner: &mut Scanner, settlement: Element, type_code: &str, 
     let total = totals.iter().find(|total| total.find("TaxSubtotal").is_some()).or(totals.first()).copied();
     invoice.tax_total = scanner.number("tax_total", total.and_then(amount_of));
 
-    let entries = match syntax.method {
-        Method::Ubl => totals.iter().flat_map(|total| total.find_all("TaxSubtotal")).collect(),
-        Method::Cii => settlement.find_all("ApplicableTradeTax"),
+    let entries = if syntax.method == Method::Ubl {
+        totals.iter().flat_map(|total| total.find_all("TaxSubtotal")).collect()
+    } else {
+        settlement.find_all("ApplicableTradeTax")
     };
     for (index, entry) in entries.into_iter().enumerate() {
         let is_foreign = first(entry, syntax.tax.amount)

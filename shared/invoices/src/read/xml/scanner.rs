@@ -9,33 +9,11 @@ use vouch_documents::xml::Element;
 use vouch_documents::{Fault, LineIndex, date, number, quote};
 
 use super::syntax::{Paths, Syntax};
+use crate::read::Part;
 use crate::{Currency, DocumentRef, SourceId};
 
 /// More would not help a reviewer.
 const MAX_PROBLEMS: usize = 20;
-
-/// A repeated part of an invoice.
-#[derive(Clone, Copy)]
-pub(super) enum Part {
-    Line,
-    Allowance,
-    Charge,
-    Tax,
-    Rate,
-}
-
-impl Part {
-    /// Its name in a source id, and the name of its list in the invoice.
-    fn names(self) -> (&'static str, &'static str) {
-        match self {
-            Part::Line => ("line", "items"),
-            Part::Allowance => ("allowance", "allowances"),
-            Part::Charge => ("charge", "charges"),
-            Part::Tax => ("tax", "taxes"),
-            Part::Rate => ("rate", "exchange_rates"),
-        }
-    }
-}
 
 pub(super) fn first<'a>(parent: Element<'a>, paths: Paths) -> Option<Element<'a>> {
     paths.iter().find_map(|path| parent.find(path))
@@ -85,7 +63,7 @@ impl<'a> Scanner<'a> {
         element: Element,
         read: impl FnOnce(&mut Self, SourceId) -> T,
     ) -> T {
-        let source_id = self.document.cite(format_args!("{}={}", part.names().0, index + 1));
+        let source_id = self.document.cite(part.fragment(index));
         if self.wanted.is_some() && self.wanted == source_id.rsplit('#').next() {
             self.found = Some(element.span());
         }
@@ -99,7 +77,7 @@ impl<'a> Scanner<'a> {
     pub fn mark(&mut self, field: impl fmt::Display, element: Element) {
         let Some(wanted) = self.wanted else { return };
         let fragment = match self.part {
-            Some((part, index)) => format!("{}={}&field={field}", part.names().0, index + 1),
+            Some((part, index)) => format!("{}&field={field}", part.fragment(index)),
             None => format!("field={field}"),
         };
         if fragment == wanted {
@@ -107,10 +85,14 @@ impl<'a> Scanner<'a> {
         }
     }
 
+    pub fn has_problem_with(&self, field: &str) -> bool {
+        self.problems.iter().any(|(_, cause)| cause.starts_with(&format!("{field} ")))
+    }
+
     pub fn problem(&mut self, field: impl fmt::Display, element: Element, cause: impl fmt::Display) {
         self.problem_count += 1;
         if self.problems.len() < MAX_PROBLEMS {
-            let part = self.part.map(|(part, index)| format!("{}[{index}].", part.names().1)).unwrap_or_default();
+            let part = self.part.map(|(part, index)| part.path(index, "")).unwrap_or_default();
             self.problems.push((element.span().start, format!("{part}{field} {cause}")));
         }
     }
