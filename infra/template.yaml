@@ -37,6 +37,38 @@ Parameters:
     Default: 8
     MinValue: 2
     Description: Keep it within the model provider's quota.
+  Model:
+    Type: String
+    Default: ""
+    Description: openai/NAME, anthropic/NAME or bedrock/ID. Without it, no document goes to a model.
+  ModelUrl:
+    Type: String
+    Default: ""
+    Description: Where it is served, if not at its provider's own address.
+  ModelPrice:
+    Type: String
+    Default: ""
+    Description: US dollars for a million tokens of input and of output, such as 3/15.
+  ModelKeySecret:
+    Type: String
+    Default: ""
+    Description: The ARN of a secret in Secrets Manager that holds its key. Bedrock needs none.
+  StrongModel:
+    Type: String
+    Default: ""
+    Description: Asked when the first model's answers do not pass.
+  StrongModelUrl:
+    Type: String
+    Default: ""
+    Description: Where it is served, if not at its provider's own address.
+  StrongModelPrice:
+    Type: String
+    Default: ""
+    Description: US dollars for a million tokens of input and of output, such as 3/15.
+  StrongModelKeySecret:
+    Type: String
+    Default: ""
+    Description: The ARN of a secret in Secrets Manager that holds its key. Bedrock needs none.
   AllowPrivateWebhooks:
     Type: String
     AllowedValues: ["true", "false"]
@@ -49,6 +81,8 @@ Parameters:
 
 Conditions:
   OnAws: !Equals [!Ref Emulated, "false"]
+  HasModelKey: !Not [!Equals [!Ref ModelKeySecret, ""]]
+  HasStrongModelKey: !Not [!Equals [!Ref StrongModelKeySecret, ""]]
 
 Globals:
   Function:
@@ -72,6 +106,12 @@ Globals:
         VOUCH_MAX_QUEUE_DEPTH: !Sub ${MaxQueueDepth}
         VOUCH_BATCH_SLOTS: !Sub ${BatchJobsAtOnce}
         VOUCH_ALLOW_PRIVATE_WEBHOOKS: !Ref AllowPrivateWebhooks
+        VOUCH_MODEL: !Ref Model
+        VOUCH_MODEL_URL: !Ref ModelUrl
+        VOUCH_MODEL_PRICE: !Ref ModelPrice
+        VOUCH_STRONG_MODEL: !Ref StrongModel
+        VOUCH_STRONG_MODEL_URL: !Ref StrongModelUrl
+        VOUCH_STRONG_MODEL_PRICE: !Ref StrongModelPrice
 
 Resources:
   # Data. It outlives the stack.
@@ -410,14 +450,14 @@ Resources:
       Timeout: 30
       Environment:
         Variables:
-          VOUCH_STATE_MACHINES: !Sub '{"invoice_catalog_reconciliation":"${Reconciliation}"}'
+          VOUCH_STATE_MACHINES: !Sub '{"invoice_catalog_reconciliation":"${Reconciliation}","structured_extraction":"${Extraction}"}'
       Policies:
         - !Ref AssumeContent
         - Statement:
             - Effect: Allow
               Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes]
               Resource: !GetAtt InteractiveQueue.Arn
-            - {Effect: Allow, Action: states:StartExecution, Resource: !Ref Reconciliation}
+            - {Effect: Allow, Action: states:StartExecution, Resource: [!Ref Reconciliation, !Ref Extraction]}
             # The token is the permission: this action takes no resource.
             - {Effect: Allow, Action: states:SendTaskSuccess, Resource: "*"}
 
@@ -451,14 +491,14 @@ Resources:
       Timeout: 60
       Environment:
         Variables:
-          VOUCH_STATE_MACHINES: !Sub '{"invoice_catalog_reconciliation":"${Reconciliation}"}'
+          VOUCH_STATE_MACHINES: !Sub '{"invoice_catalog_reconciliation":"${Reconciliation}","structured_extraction":"${Extraction}"}'
       Policies:
         - !Ref AssumeContent
         - Statement:
             - Effect: Allow
               Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes]
               Resource: !GetAtt BatchQueue.Arn
-            - {Effect: Allow, Action: states:StartExecution, Resource: !Ref Reconciliation}
+            - {Effect: Allow, Action: states:StartExecution, Resource: [!Ref Reconciliation, !Ref Extraction]}
             # The token is the permission: this action takes no resource.
             - {Effect: Allow, Action: states:SendTaskSuccess, Resource: "*"}
 
@@ -569,12 +609,45 @@ Resources:
       Handler: consumer
       MemorySize: 1536
       Timeout: 900
+      Environment:
+        Variables:
+          VOUCH_MODEL_ROLE: !GetAtt BedrockAccess.Arn
+          VOUCH_MODEL_KEY_SECRET: !Ref ModelKeySecret
+          VOUCH_STRONG_MODEL_KEY_SECRET: !Ref StrongModelKeySecret
       Policies:
         - !Ref AssumeContent
         - Statement:
             - Effect: Allow
               Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes]
               Resource: !GetAtt ModelQueue.Arn
+            - {Effect: Allow, Action: sts:AssumeRole, Resource: !GetAtt BedrockAccess.Arn}
+            - !If
+              - HasModelKey
+              - {Effect: Allow, Action: secretsmanager:GetSecretValue, Resource: !Ref ModelKeySecret}
+              - !Ref AWS::NoValue
+            - !If
+              - HasStrongModelKey
+              - {Effect: Allow, Action: secretsmanager:GetSecretValue, Resource: !Ref StrongModelKeySecret}
+              - !Ref AWS::NoValue
+
+  # Each session of this role is named after a job, and narrowed to one model.
+  BedrockAccess:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Allow, Action: sts:AssumeRole, Principal: {AWS: !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:root"}}
+      Policies:
+        - PolicyName: InvokeModels
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: bedrock:InvokeModel
+                Resource:
+                  - !Sub "arn:${AWS::Partition}:bedrock:*::foundation-model/*"
+                  - !Sub "arn:${AWS::Partition}:bedrock:${AWS::Region}:${AWS::AccountId}:*"
 
   ModelSource:
     Type: AWS::Lambda::EventSourceMapping
@@ -638,12 +711,16 @@ Resources:
       Environment:
         Variables:
           VOUCH_DATA_ROLE: !GetAtt AdminAccess.Arn
-          VOUCH_STATE_MACHINES: !Sub '{"invoice_catalog_reconciliation":"${Reconciliation}"}'
+          VOUCH_STATE_MACHINES: !Sub '{"invoice_catalog_reconciliation":"${Reconciliation}","structured_extraction":"${Extraction}"}'
       Policies:
         - !Ref AssumeAdmin
         - !Ref MeasureQueues
         - Statement:
-            - {Effect: Allow, Action: states:DescribeExecution, Resource: !Sub "arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:execution:${Reconciliation.Name}:*"}
+            - Effect: Allow
+              Action: states:DescribeExecution
+              Resource:
+                - !Sub "arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:execution:${Reconciliation.Name}:*"
+                - !Sub "arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:execution:${Extraction.Name}:*"
       # The next minute's sweep is the retry.
       EventInvokeConfig: {MaximumRetryAttempts: 0, MaximumEventAgeInSeconds: 60}
       Events:
@@ -773,6 +850,60 @@ Resources:
     Properties:
       Description: Writes the summary and the result
       Handler: compose_summary
+      MemorySize: 2048
+      AutoPublishAlias: live
+      AutoPublishAliasAllProperties: true
+      Policies: [!Ref AssumeContent]
+
+  Extraction:
+    Type: AWS::Serverless::StateMachine
+    Properties:
+      DefinitionUri: ../statemachine/structured_extraction.asl.json
+      DefinitionSubstitutions:
+        plan_extraction: !Join [":", [!GetAtt PlanExtraction.Arn, !GetAtt PlanExtraction.Version.Version]]
+        extract_fields: !Join [":", [!GetAtt ExtractFields.Arn, !GetAtt ExtractFields.Version.Version]]
+        collect_objects: !Join [":", [!GetAtt CollectObjects.Arn, !GetAtt CollectObjects.Version.Version]]
+        await_work: !Join [":", [!GetAtt AwaitWork.Arn, !GetAtt AwaitWork.Version.Version]]
+        close_job: !Join [":", [!GetAtt CloseJob.Arn, !GetAtt CloseJob.Version.Version]]
+      Policies:
+        - Statement:
+            - Effect: Allow
+              Action: lambda:InvokeFunction
+              Resource:
+                - !Sub "${PlanExtraction.Arn}:*"
+                - !Sub "${ExtractFields.Arn}:*"
+                - !Sub "${CollectObjects.Arn}:*"
+                - !Sub "${AwaitWork.Arn}:*"
+                - !Sub "${CloseJob.Arn}:*"
+
+  PlanExtraction:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda}
+    Properties:
+      Description: Checks the schema, unpacks archives and plans the chunks
+      Handler: plan_extraction
+      MemorySize: 2048
+      AutoPublishAlias: live
+      AutoPublishAliasAllProperties: true
+      Policies: [!Ref AssumeContent]
+
+  ExtractFields:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda}
+    Properties:
+      Description: Hands one chunk of documents to OCR and the models
+      Handler: extract_fields
+      MemorySize: 2048
+      AutoPublishAlias: live
+      AutoPublishAliasAllProperties: true
+      Policies: [!Ref AssumeContent]
+
+  CollectObjects:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda}
+    Properties:
+      Description: Asks for review where that is needed, and writes the result
+      Handler: collect_objects
       MemorySize: 2048
       AutoPublishAlias: live
       AutoPublishAliasAllProperties: true

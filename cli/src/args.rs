@@ -5,7 +5,7 @@ use clap::{Parser, Subcommand};
 use serde::de::DeserializeOwned;
 use vouch_core::Workspace;
 
-use crate::{documents, jobs, keys, reconcile, schedules, serve, workspace};
+use crate::{analyze, documents, eval, extract, jobs, keys, reconcile, schedules, serve, workspace};
 
 /// Checks supplier invoices against catalogs and contracts, and cites every finding.
 #[derive(Parser)]
@@ -32,14 +32,11 @@ pub enum Command {
     /// Check invoices against catalogs and contracts
     Reconcile(reconcile::Options),
     /// Read invoices and store nothing
-    Extract {
-        /// Files or folders
-        #[arg(required = true, value_name = "FILE")]
-        files: Vec<PathBuf>,
-        /// Print the readings as JSON
-        #[arg(long)]
-        json: bool,
-    },
+    Extract(extract::Options),
+    /// Fill your own JSON Schema from documents, with a model
+    Analyze(analyze::Options),
+    /// Measure the models on invoices with labels in NAME.expected.json
+    Eval(eval::Options),
     /// Show the place that a finding cites
     Source {
         /// Such as 'catalog.csv@1#row=17'

@@ -28,7 +28,7 @@ pub enum Command {
         /// Files or folders
         #[arg(required = true, value_name = "FILE")]
         files: Vec<PathBuf>,
-        /// invoice, catalog or contract
+        /// invoice, catalog, contract, document or schema
         #[arg(long, default_value = INVOICE)]
         kind: String,
         /// Whose prices a catalog holds, if it has no supplier column

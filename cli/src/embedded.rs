@@ -4,6 +4,7 @@ use std::{path::Path, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
 use axum::Router;
+use vouch_agent::{FromEnvironment, Gateway};
 use vouch_analyses::Tools;
 use vouch_api::Api;
 use vouch_core::{
@@ -37,6 +38,12 @@ pub struct Embedded {
     database: Arc<Database>,
 }
 
+/// With the models that the environment names.
+pub fn tools() -> Result<Tools> {
+    let gateway = Gateway::from_environment(Box::new(FromEnvironment)).map_err(anyhow::Error::msg)?;
+    Ok(Tools { gateway, ..Tools::default() })
+}
+
 impl Embedded {
     pub async fn open(folder: &Path, options: &Options) -> Result<Self> {
         let failed = || format!("cannot open the store in {}", folder.display());
@@ -52,7 +59,7 @@ impl Embedded {
             clock,
             entropy: entropy.clone(),
         };
-        let tools = Arc::new(Tools::default());
+        let tools = Arc::new(tools()?);
         let engine = Engine::new(ports, vouch_analyses::all(&tools));
         let definitions = engine.analyses().map(Analysis::definition);
         let runner = Runner::new(database.clone(), Arc::new(JobTasks(engine.clone())), entropy, definitions).await?;

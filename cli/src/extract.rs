@@ -2,17 +2,19 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use futures::{StreamExt, TryStreamExt, stream};
 use serde::Serialize;
-use vouch_analyses::{Tools, reconciliation::read_file};
+use vouch_analyses::reconciliation::LocalReader;
+use vouch_core::Policy;
 use vouch_invoices::{Reading, ReadingStatus};
 
 use crate::{
-    Exit,
+    Exit, embedded,
     files::{self, Input},
     output::{self, or_blank},
     reconcile::unsent,
+    workspace,
 };
 
 #[derive(Serialize)]
@@ -23,9 +25,33 @@ struct Readings<'a> {
 /// Enough to keep every core and parser busy, with few files in memory.
 const FILES_AT_ONCE: usize = 8;
 
-pub async fn run(paths: &[PathBuf], json: bool) -> Result<Exit> {
-    let inputs = files::gather(paths.iter().map(|path| (path.as_path(), ())))?;
-    let documents = read_all(Arc::new(Tools::default()), inputs).await?;
+#[derive(clap::Args)]
+pub struct Options {
+    /// Files or folders
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// A limit on models for the whole run, such as max_cost_usd=2
+    #[arg(long, value_name = "PATH=VALUE", value_parser = workspace::setting)]
+    policy: Vec<serde_json::Value>,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+impl Options {
+    pub fn inputs(&self) -> Result<Vec<Input<()>>> {
+        files::gather(self.files.iter().map(|path| (path.as_path(), ())))
+    }
+
+    pub fn reader(&self) -> Result<LocalReader> {
+        let policy: Policy = serde_json::from_value(workspace::combine(&self.policy)).context("--policy")?;
+        policy.check().map_err(anyhow::Error::msg)?;
+        Ok(LocalReader::new(embedded::tools()?, policy.budget))
+    }
+}
+
+pub async fn run(options: &Options) -> Result<Exit> {
+    let (documents, json) = (read_all(Arc::new(options.reader()?), options.inputs()?).await?, options.json);
     if json {
         output::json(&Readings { documents: &documents })?;
     } else {
@@ -39,12 +65,12 @@ pub async fn run(paths: &[PathBuf], json: bool) -> Result<Exit> {
     Ok(if is_verified { Exit::Clean } else { Exit::NeedsReview })
 }
 
-pub async fn read_all(tools: Arc<Tools>, inputs: Vec<Input<()>>) -> Result<Vec<Reading>> {
+pub async fn read_all(reader: Arc<LocalReader>, inputs: Vec<Input<()>>) -> Result<Vec<Reading>> {
     let read = |input: Input<()>| {
-        let tools = tools.clone();
+        let reader = reader.clone();
         tokio::spawn(async move {
             match input.read() {
-                Ok(content) => read_file(&tools, input.id.as_str(), content).await,
+                Ok(content) => reader.read_file(input.id.as_str(), content).await,
                 Err(cause) => Ok(vec![unsent(&input, &cause)]),
             }
         })

@@ -4,10 +4,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
+use serde_json::{Value, json};
 use vouch_core::{JobId, JobState};
-use vouch_jobs::status::JobStatus;
+use vouch_jobs::{status::JobStatus, submit::Submission};
 
-use crate::client::{Call, Client};
+use crate::{
+    client::{Call, Client},
+    workspace,
+};
 
 /// A bar on a terminal. Elsewhere, a line now and then.
 pub struct Progress {
@@ -50,4 +54,19 @@ pub async fn follow(client: &Client, job_id: &JobId, mut progress: Progress) -> 
         };
         progress.show(&activity, job.progress);
     }
+}
+
+/// Submits the documents that `submission` pins, and follows the job.
+pub async fn submit(
+    client: &Client,
+    mut submission: Submission,
+    policy: &[Value],
+    progress: Progress,
+) -> Result<JobStatus> {
+    submission.document_ids = submission.document_versions.keys().cloned().collect();
+    let mut request = json!(submission);
+    request["policy"] = workspace::combine(policy);
+    let job: JobStatus = client.json(Call::post("/analyses", &request)?.with_idempotency_key()).await?;
+    progress.say(&format!("{} is {}", job.job_id, job.status));
+    follow(client, &job.job_id, progress).await
 }

@@ -5,7 +5,7 @@ use axum::http::Method;
 use serde_json::json;
 use vouch_core::{DeadLetter, JobId, JobState};
 use vouch_jobs::{
-    job::Event,
+    job::{Event, Usage},
     notifications::Notification,
     status::{JobStatus, StepStatus},
 };
@@ -145,6 +145,11 @@ async fn show(client: &Client, job_id: &JobId, as_json: bool) -> Result<()> {
     }
     table(std::slice::from_ref(&job))?;
     output::line(&format!("trace {}", job.trace_id))?;
+    if let Usage { model_calls: calls @ 1.., tool_calls, retries, tokens, cost_usd, .. } = job.usage {
+        output::line(&format!(
+            "{calls} model calls, {retries} retries, {tool_calls} tool calls, {tokens} tokens, {cost_usd} USD"
+        ))?;
+    }
     job.error.iter().try_for_each(|error| output::line(&format!("{}: {}", error.code, error.message)))?;
     for effect in job.side_effects.iter().flatten() {
         output::line(&format!("{} ({})", effect.description, if effect.undone { "undone" } else { "stands" }))?;

@@ -1,10 +1,12 @@
 //! The `vouch` command.
 
+mod analyze;
 mod args;
 mod client;
 mod demo;
 mod documents;
 mod embedded;
+mod eval;
 mod extract;
 mod files;
 mod follow;
@@ -68,7 +70,9 @@ fn main() -> ExitCode {
 async fn run(Args { target, command }: Args) -> Result<Exit> {
     match command {
         Command::Demo { json } => demo::run(target, json).await,
-        Command::Extract { files, json } => extract::run(&files, json).await,
+        Command::Extract(options) => extract::run(&options).await,
+        Command::Eval(options) => eval::run(&options).await,
+        Command::Analyze(options) => Client::with(&target, async |client| analyze::run(client, &options).await).await,
         Command::Serve(options) => serve::run(&target, options).await,
         Command::Reconcile(options) => {
             let inputs = reconcile::gather(&options)?;

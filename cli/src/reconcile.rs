@@ -4,17 +4,17 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use futures::{StreamExt, stream};
-use serde_json::{Value, json};
+use serde_json::Value;
 use vouch_analyses::reconciliation::{self, CATALOG, CONTRACT, INVOICE};
 use vouch_invoices::{DocumentRef, Reading};
-use vouch_jobs::{documents::Document, status::JobStatus, submit::Submission};
+use vouch_jobs::{documents::Document, submit::Submission};
 
 use crate::{
     Exit,
-    client::{Call, Client},
+    client::Client,
     documents::{Label, upload, uploads_at_once},
     files::{self, Input},
-    follow::{Progress, follow},
+    follow::{Progress, submit},
     report, workspace,
 };
 
@@ -115,12 +115,7 @@ pub async fn run(client: &Client, inputs: Vec<Input<Label>>, options: &Options) 
         bail!("{}", left_out.iter().flat_map(|reading| reading.problems.clone()).collect::<Vec<_>>().join("; "));
     }
 
-    submission.document_ids = submission.document_versions.keys().cloned().collect();
-    let mut request = json!(submission);
-    request["policy"] = workspace::combine(&options.policy);
-    let job: JobStatus = client.json(Call::post("/analyses", &request)?.with_idempotency_key()).await?;
-    progress.say(&format!("{} is {}", job.job_id, job.status));
-    let job = follow(client, &job.job_id, progress).await?;
+    let job = submit(client, submission, &options.policy, progress).await?;
     report::print(client, &job, left_out, options.json).await
 }
 

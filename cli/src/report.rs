@@ -4,13 +4,13 @@ use std::cmp::Reverse;
 
 use anyhow::{Result, bail};
 use serde::Deserialize;
-use vouch_analyses::reconciliation::Report;
+use vouch_analyses::{extraction, reconciliation::Report};
 use vouch_core::JobState;
 use vouch_invoices::{Exception, Outcome, Reading, SupplierCoverage, summarize};
 use vouch_jobs::status::JobStatus;
 
 use crate::{
-    Exit,
+    Exit, analyze,
     client::{Call, Client},
     output::{self, or_blank},
 };
@@ -34,6 +34,9 @@ pub async fn print(client: &Client, job: &JobStatus, unsent: Vec<Reading>, json:
         None => {}
     }
     let result = client.bytes(Call::get(format!("/analyses/{}/result", job.job_id))).await?;
+    if job.analysis_type == extraction::NAME {
+        return analyze::print(&result, json);
+    }
     let Verdict { is_final, exceptions } = serde_json::from_slice(&result)?;
     let exit = match exceptions.len() {
         _ if !is_final || !unsent.is_empty() => Exit::NeedsReview,
@@ -47,14 +50,17 @@ pub async fn print(client: &Client, job: &JobStatus, unsent: Vec<Reading>, json:
     let mut report: Report = serde_json::from_slice(&result)?;
     report.outcome.counts.invoices += unsent.len();
     report.outcome.counts.open += unsent.len();
-    report.summary = summarize(&report.outcome);
+    if !unsent.is_empty() {
+        report.summary = summarize(&report.outcome);
+    }
     report.documents.extend(unsent);
     if json { output::json(&report) } else { tables(&report) }?;
     Ok(exit)
 }
 
-fn tables(Report { outcome, documents, is_final, job_id, .. }: &Report) -> Result<()> {
-    outcome.headlines().iter().try_for_each(|sentence| output::line(sentence))?;
+fn tables(Report { outcome, documents, contracts, summary, is_final, job_id }: &Report) -> Result<()> {
+    let opening = if summary.model.is_some() { vec![summary.text.clone()] } else { outcome.headlines() };
+    opening.iter().try_for_each(|sentence| output::line(sentence))?;
     findings(outcome)?;
     if !outcome.coverage.suppliers.is_empty() {
         output::line("")?;
@@ -66,7 +72,9 @@ fn tables(Report { outcome, documents, is_final, job_id, .. }: &Report) -> Resul
         warnings.map(|warning| format!("{}: {warning}", reading.document_id))
     });
     section("Warnings", outcome.warnings.iter().cloned().chain(on_readings).collect())?;
-    section("Problems", documents.iter().flat_map(|reading| reading.problems.clone()).collect())?;
+    let problems =
+        contracts.iter().map(|contract| &contract.problems).chain(documents.iter().map(|reading| &reading.problems));
+    section("Problems", problems.flatten().cloned().collect())?;
     if !is_final {
         output::line("")?;
         output::line(&format!("This result is provisional. To decide: vouch jobs review {job_id}"))?;

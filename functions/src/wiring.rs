@@ -5,9 +5,12 @@ use std::{env, sync::Arc, time::Duration};
 use aws_config::SdkConfig;
 use lambda_runtime::Error;
 use serde::de::DeserializeOwned;
+use vouch_agent::Gateway;
 use vouch_analyses::Tools;
 use vouch_api::Api;
-use vouch_aws::{Clients, DataAccess, DynamoTable, S3Blobs, S3DropFolder, SqsQueues, StepFunctions, Textract};
+use vouch_aws::{
+    Clients, DataAccess, DynamoTable, ModelKeys, S3Blobs, S3DropFolder, SqsQueues, StepFunctions, Textract,
+};
 use vouch_core::clock::{SystemClock, SystemEntropy};
 use vouch_jobs::{Engine, Ports, Worker};
 use vouch_webhooks::HttpWebhooks;
@@ -28,7 +31,13 @@ pub fn queues(config: &SdkConfig) -> Result<SqsQueues, Error> {
 }
 
 fn tools(config: &SdkConfig) -> Result<Arc<Tools>, Error> {
-    Ok(Arc::new(Tools { ocr: Box::new(Textract::new(config)), cache_bytes: CATALOG_CACHE_BYTES, ..Tools::default() }))
+    let gateway = Gateway::from_environment(Box::new(ModelKeys::new(config)))?;
+    Ok(Arc::new(Tools {
+        ocr: Box::new(Textract::new(config)),
+        gateway,
+        cache_bytes: CATALOG_CACHE_BYTES,
+        ..Tools::default()
+    }))
 }
 
 pub fn api(config: &SdkConfig, longest_wait: Duration) -> Result<Api, Error> {

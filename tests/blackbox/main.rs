@@ -5,6 +5,7 @@ mod documents;
 mod duplicates;
 mod endings;
 mod formats;
+mod models;
 mod quotas;
 mod remote_cli;
 mod results;

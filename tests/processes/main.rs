@@ -2,6 +2,7 @@
 
 mod commands;
 mod crashes;
+mod models;
 mod operations;
 mod parsers;
 mod sharing;

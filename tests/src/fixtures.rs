@@ -65,3 +65,38 @@ pub fn schedule(mut timing: serde_json::Value) -> serde_json::Value {
     (timing["name"], timing["analysis_type"]) = ("nightly".into(), "invoice_catalog_reconciliation".into());
     timing
 }
+
+/// An invoice in sentences, which only a model can read. Its overcharge is 3.00. `marker` picks the model's script.
+pub fn letter(marker: &str) -> String {
+    let lines = [
+        "Nordwind Office",
+        "Invoice number: L-7",
+        "Invoice date: 2 March 2026",
+        "We sent 3 of TON-1 Toner at 46.00 each, making 138.00",
+        "and 10 of PAP-2 Paper at 3.60 each, making 36.00",
+        "Together that is 174.00",
+        "With VAT at 20% of 34.80",
+        "you owe us in all EUR 208.80",
+    ];
+    format!("{}\nOur sign is {marker}\n", lines.join("\n"))
+}
+
+pub fn claimed_item(line: usize, [code, description, quantity, price, total]: [&str; 5]) -> serde_json::Value {
+    serde_json::json!({
+        "line": line, "product_code": code, "description": description, "quantity": quantity, "unit": "",
+        "unit_price": price, "base_quantity": "", "discount": "", "line_total": total,
+    })
+}
+
+/// What a faithful model answers for [`letter`].
+pub fn transcript() -> serde_json::Value {
+    serde_json::json!({
+        "document_type": "invoice", "invoice_number": "L-7", "invoice_number_line": 2,
+        "issue_date": "2026-03-02", "issue_date_line": 3, "supplier": "Nordwind Office", "supplier_line": 1,
+        "currency": "EUR", "currency_line": 8,
+        "items": [claimed_item(4, ["TON-1", "Toner", "3", "46.00", "138.00"]), claimed_item(5, ["PAP-2", "Paper", "10", "3.60", "36.00"])],
+        "other_amounts": [{ "line": 7, "kind": "tax", "amount": "34.80" }],
+        "net_total": "174.00", "net_total_line": 6, "grand_total": "208.80", "grand_total_line": 8,
+        "amount_due": "", "amount_due_line": 0,
+    })
+}

@@ -5,6 +5,7 @@ pub mod contract;
 pub mod embedded;
 pub mod files;
 pub mod fixtures;
+pub mod model;
 pub mod receiver;
 pub mod server;
 

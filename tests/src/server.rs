@@ -16,6 +16,7 @@ use crate::{client::Client, eventually};
 pub struct Installation {
     binary: PathBuf,
     folder: TempDir,
+    pub environment: Vec<(&'static str, String)>,
 }
 
 /// Killed when dropped.
@@ -36,7 +37,7 @@ pub struct Server {
 
 impl Installation {
     pub fn new(binary: &str) -> Self {
-        Self { binary: binary.into(), folder: TempDir::new().unwrap() }
+        Self { binary: binary.into(), folder: TempDir::new().unwrap(), environment: Vec::new() }
     }
 
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
@@ -52,7 +53,7 @@ impl Installation {
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(&self.binary);
         command.args(line.split(' ')).current_dir(&self.folder).env_clear().env("VOUCH_DATA", self.path("data"));
-        command.envs(env::var_os("PATH").map(|path| ("PATH", path)));
+        command.envs(env::var_os("PATH").map(|path| ("PATH", path))).envs(self.environment.clone());
         command
     }
 
@@ -100,10 +101,15 @@ impl Stack {
     }
 
     pub async fn start(binary: &str) -> Self {
+        Self::start_with(binary, Vec::new()).await
+    }
+
+    /// An external stack must have been deployed with the like of `environment`.
+    pub async fn start_with(binary: &str, environment: Vec<(&'static str, String)>) -> Self {
         if let Some(external) = Self::external() {
             return external;
         }
-        let installation = Installation::new(binary);
+        let installation = Installation { environment, ..Installation::new(binary) };
         Self::Own { server: installation.serve("--allow-private-webhooks").await, installation }
     }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::{router::OpenApiRouter, routes};
-use vouch_analyses::reconciliation::Report;
+use vouch_analyses::{extraction::Extractions, reconciliation::Report};
 use vouch_core::{Digest, JobId, JobState};
 use vouch_jobs::{
     deletion, results,
@@ -112,11 +112,20 @@ async fn delete_analysis(caller: Admin, Id(id): Id<JobId>) -> Result<StatusCode,
     Ok(StatusCode::NO_CONTENT)
 }
 
+/// Its form depends on the job's `analysis_type`.
+#[derive(Serialize, ToSchema)]
+#[serde(untagged)]
+#[expect(dead_code, reason = "it describes results, which are served as they were stored")]
+enum AnyResult {
+    Reconciliation(Box<Report>),
+    Extraction(Extractions),
+}
+
 /// Get a job's result
 ///
 /// Provisional while a review is open, and a 409 in any other state but `completed`.
 #[utoipa::path(get, path = "/analyses/{id}/result", params(("id" = String, Path)),
-    responses((status = 200, description = "The result", body = Report),
+    responses((status = 200, description = "The result", body = AnyResult),
               (status = 303, description = "Too large for the gateway: follow `Location` without the key")))]
 async fn get_result(caller: Anyone, Id(id): Id<JobId>) -> Result<Response, Problem> {
     download(&caller.store, &results::current(&caller.store, &id).await?, "application/json").await

@@ -6,7 +6,7 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::{router::OpenApiRouter, routes};
 use vouch_analyses::reconciliation::{CATALOG, CONTRACT};
 use vouch_core::DocumentId;
-use vouch_invoices::{DocumentRef, Place, SourceId, SourceKind, locate};
+use vouch_invoices::{DocumentRef, Place, Region, SourceId, SourceKind, locate};
 use vouch_jobs::ServiceError;
 
 use crate::{Api, Problem, caller::Anyone, extract::Params};
@@ -47,7 +47,11 @@ async fn get_source(
         CONTRACT => SourceKind::Contract,
         _ => SourceKind::Invoice,
     };
-    let place = tokio::task::spawn_blocking(move || locate(kind, &content.ok()?, &fragment)).await.ok().flatten();
+    let find = move || match content.ok()? {
+        content if fragment.starts_with("page=") => Place::on(&content.pages().ok()?, Region::in_fragment(&fragment)?),
+        content => locate(kind, &content, &fragment),
+    };
+    let place = tokio::task::spawn_blocking(find).await.ok().flatten();
     let place = place.ok_or_else(|| ServiceError::NotFound(format!("such place in {}", document.source_id())))?;
     Ok(Json(Source { document_id, version, place }))
 }

@@ -92,19 +92,8 @@ impl Clients {
 
     async fn assume(&self, workspace: &Workspace) -> Result<Arc<DataClients>, StoreError> {
         let made_at = SystemTime::now();
-        let request = (self.sts.assume_role().role_arn(&self.access.role_arn))
-            .role_session_name(format!("{workspace:@<2}", workspace = workspace.as_str()))
-            .duration_seconds(SESSION.as_secs() as i32)
-            .policy(self.access.session_policy(workspace).to_string());
-        let granted =
-            request.send().await.map_err(store_error)?.credentials.ok_or_else(|| malformed("no credentials"))?;
-        let credentials = Credentials::new(
-            granted.access_key_id,
-            granted.secret_access_key,
-            Some(granted.session_token),
-            None,
-            "sts",
-        );
+        let (name, policy) = (format!("{:@<2}", workspace.as_str()), self.access.session_policy(workspace));
+        let credentials = assume(&self.sts, &self.access.role_arn, &name, SESSION, &policy).await?;
         let config = self.config.to_builder().credentials_provider(SharedCredentialsProvider::new(credentials));
         let config = config.identity_cache(aws_config::identity::IdentityCache::no_cache()).build();
         let s3 = aws_sdk_s3::config::Builder::from(&config)
@@ -114,4 +103,21 @@ impl Clients {
         let (dynamodb, s3) = (aws_sdk_dynamodb::Client::new(&config), aws_sdk_s3::Client::from_conf(s3.build()));
         Ok(Arc::new(DataClients { dynamodb, s3, made_at }))
     }
+}
+
+pub(crate) async fn assume(
+    sts: &aws_sdk_sts::Client,
+    role: &str,
+    name: &str,
+    time: Duration,
+    policy: &Value,
+) -> Result<Credentials, StoreError> {
+    let request = sts
+        .assume_role()
+        .role_arn(role)
+        .role_session_name(name)
+        .duration_seconds(time.as_secs() as i32)
+        .policy(policy.to_string());
+    let granted = request.send().await.map_err(store_error)?.credentials.ok_or_else(|| malformed("no credentials"))?;
+    Ok(Credentials::new(granted.access_key_id, granted.secret_access_key, Some(granted.session_token), None, "sts"))
 }

@@ -1,5 +1,6 @@
 //! Ids, job states, errors and the ports that both runtimes implement. No I/O.
 
+mod budget;
 pub mod clock;
 mod digest;
 mod error;
@@ -12,6 +13,7 @@ mod queue;
 mod state;
 mod trace;
 
+pub use budget::{Budget, Route, Spend};
 pub use digest::Digest;
 pub use error::{StepError, StoreError};
 pub use ids::{DocumentId, InvalidId, JobId, KeyId, ScheduleName, Workspace};

@@ -6,6 +6,11 @@ use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::{
+    Budget, Route,
+    budget::{common, lower},
+};
+
 const DAY: u32 = 86_400;
 /// Several reviews of this length fit into the year that an execution may last.
 const LONGEST_SECONDS: u32 = 90 * DAY;
@@ -17,9 +22,11 @@ pub struct Policy {
     /// From submission or redrive, without the time in review. By default six hours.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_running_seconds: Option<u32>,
-    /// No step calls a model, so every job keeps within it.
+    #[serde(flatten)]
+    pub budget: Budget,
+    /// Such as `German`. With it, a model writes the summary in that language.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub max_model_calls: Option<u32>,
+    pub summary_language: Option<String>,
     /// The tools that steps may use. By default all of the analysis's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tools: Option<Vec<String>>,
@@ -63,12 +70,14 @@ fn seconds(chosen: Option<u32>, default: u32) -> Duration {
 }
 
 impl Policy {
-    pub fn or(self, defaults: Self) -> Self {
+    /// This request's policy under a workspace's, whose limits it can lower and never raise.
+    pub fn frozen(self, defaults: Self, routes: &[Route]) -> Self {
         let (own, other) = (self.review, defaults.review);
         Self {
-            max_running_seconds: self.max_running_seconds.or(defaults.max_running_seconds),
-            max_model_calls: self.max_model_calls.or(defaults.max_model_calls),
-            tools: self.tools.or(defaults.tools),
+            max_running_seconds: lower(self.max_running_seconds, defaults.max_running_seconds),
+            budget: self.budget.frozen(defaults.budget, routes),
+            summary_language: self.summary_language.or(defaults.summary_language),
+            tools: common(self.tools, defaults.tools),
             review: ReviewPolicy {
                 remind_after_seconds: own.remind_after_seconds.or(other.remind_after_seconds),
                 escalate_after_seconds: own.escalate_after_seconds.or(other.escalate_after_seconds),
@@ -95,7 +104,17 @@ impl Policy {
         if self.review.above_overcharge.is_some_and(|amount| amount < Decimal::ZERO) {
             return Err("policy.review.above_overcharge must not be negative".into());
         }
-        Ok(())
+        let is_name = |language: &String| {
+            (2..=40).contains(&language.len()) && language.chars().all(|c| c.is_alphabetic() || " -".contains(c))
+        };
+        if !self.summary_language.iter().all(is_name) {
+            return Err("policy.summary_language must be the name or the code of a language".into());
+        }
+        self.budget.check()
+    }
+
+    pub fn allows_tool(&self, tool: &str) -> bool {
+        self.tools.as_ref().is_none_or(|allowed| allowed.iter().any(|name| name == tool))
     }
 
     pub fn max_running(&self) -> Duration {

@@ -1,9 +1,12 @@
 //! What a file holds, once its container has been opened.
 
+use std::borrow::Cow;
+
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use crate::page::Page;
+use crate::{Fault, decode_text};
 
 pub const MAX_SHEETS: usize = 64;
 
@@ -17,6 +20,24 @@ pub enum Content {
     Pages { pages: Vec<Page>, attachments: Vec<Bytes> },
     /// The files of an archive, and of the archives in it.
     Archive(Vec<Member>),
+}
+
+impl Content {
+    /// Text and sheets are laid out on a grid.
+    pub fn pages(&self) -> Result<Cow<'_, [Page]>, Fault> {
+        match self {
+            Content::Plain(bytes) => Ok(vec![Page::of_text(&decode_text(bytes))?].into()),
+            Content::Sheets(sheets) => sheets.iter().map(|sheet| Page::of_table(&sheet.csv, b',')).collect(),
+            Content::Pages { pages, .. } => Ok(pages.into()),
+            Content::Archive(_) => Err(Fault::new("the file is an archive, whose documents are read one by one")),
+        }
+    }
+
+    /// The indexes of the pages that are pictures.
+    pub fn unread_pages(&self) -> Vec<usize> {
+        let pages = if let Content::Pages { pages, .. } = self { &pages[..] } else { &[] };
+        (0..pages.len()).filter(|page| pages[*page].origin == crate::page::Origin::Unread).collect()
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

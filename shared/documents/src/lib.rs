@@ -5,9 +5,11 @@
 pub mod date;
 pub mod fold;
 pub mod json;
+pub mod listing;
 pub mod number;
 pub mod ocr;
 pub mod page;
+pub mod path;
 pub mod table;
 pub mod xml;
 

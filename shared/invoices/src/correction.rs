@@ -6,7 +6,7 @@ use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
-use vouch_documents::{date, number, quote};
+use vouch_documents::{date, number, path::in_order, quote};
 
 use crate::arithmetic::judge_line;
 use crate::{Currency, DocumentRef, Invoice, Reading, ReadingStatus};
@@ -123,14 +123,12 @@ impl Reading {
             return Err("nothing could be read, so reject it, or type its values in as corrections".into());
         }
         let mut fields = json!(self.invoice.clone().unwrap_or_default());
-        // In the order of their indexes, so that lines can be added one after another.
-        let mut values: Vec<_> = values.iter().collect();
-        values.sort_by_key(|(path, _)| path.split_once('.').and_then(|(part, _)| entry(part)));
+
         let set = |(path, value): (&String, &Option<String>)| {
             set(&mut fields, &self.document(), path, value.as_deref())
                 .map_err(|cause| format!("{}: {cause}", quote(path)))
         };
-        let corrections = values.into_iter().map(set).collect::<Result<_, _>>()?;
+        let corrections = in_order(values).into_iter().map(set).collect::<Result<_, _>>()?;
         let mut invoice: Invoice = serde_json::from_value(fields).map_err(|_| "a value that is required is missing")?;
         for (path, code) in matches {
             let item =

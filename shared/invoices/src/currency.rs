@@ -54,6 +54,14 @@ impl CurrencyMark {
         if SHARED_SIGNS.contains(&&*sign) { Some(CurrencyMark::Shared(usual)) } else { usual.map(Self::Certain) }
     }
 
+    /// The code or the sign in `text` that may stand for `currency`, a certain one first.
+    pub fn naming(text: &str, currency: &Currency) -> Option<CurrencyMark> {
+        let words = text.split(|c: char| c.is_whitespace() || c.is_ascii_digit() || "(),:;".contains(c));
+        let marks = words.filter_map(|word| CurrencyMark::parse(word.trim_matches(['.', '-'])));
+        let fitting = marks.filter(|mark| !matches!(mark, CurrencyMark::Certain(other) if other != currency));
+        fitting.min_by_key(|mark| matches!(mark, CurrencyMark::Shared(_)))
+    }
+
     pub fn currency(self) -> Option<Currency> {
         match self {
             CurrencyMark::Certain(currency) => Some(currency),

@@ -6,7 +6,7 @@ use jiff::civil::Date;
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use vouch_documents::{Fault, Region};
+use vouch_documents::{Fault, Region, listing::ModelUse};
 
 use crate::money::{Precision, calc};
 use crate::{Currency, DocumentRef, InputError, Party, Reviewed, SourceId};
@@ -26,6 +26,9 @@ pub struct Reading {
     /// Where each value stands, by its path such as `items[0].quantity`. Only for readings from pages.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub places: BTreeMap<String, Region>,
+    /// The last model that was asked, whether or not its answer was used.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<ModelUse>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub review: Option<Reviewed>,
 }
@@ -40,6 +43,7 @@ impl Reading {
             problems: vec![InputError::new(document, Fault::new(cause)).to_string()],
             invoice: None,
             places: BTreeMap::new(),
+            model: None,
             review: None,
         }
     }
@@ -84,6 +88,7 @@ pub enum Method {
     Table,
     Json,
     Text,
+    Model,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

@@ -18,6 +18,7 @@ mod error;
 mod exception;
 mod fingerprint;
 mod invoice;
+pub mod likeness;
 mod matcher;
 mod money;
 mod outcome;
@@ -32,8 +33,13 @@ mod terms;
 mod unit;
 
 pub use catalog::shard::DamagedShard;
-pub use catalog::{CatalogHeader, CatalogOptions, CatalogSupplier, CompiledCatalog, MAX_CATALOG_ROWS, compile_catalog};
-pub use contract::{AllowedCharge, Contract, ContractRate, read_contract};
+pub use catalog::{
+    CatalogHeader, CatalogOptions, CatalogSupplier, CompiledCatalog, MAX_CATALOG_ROWS, Product, ProductList,
+    compile_catalog,
+};
+pub use contract::{
+    AllowedCharge, Clause, ClauseClaims, Contract, ContractRate, ContractReading, ContractText, read_contract,
+};
 pub use correction::{Correction, Reviewed};
 pub use currency::Currency;
 pub use error::InputError;
@@ -50,12 +56,12 @@ pub use outcome::{
 };
 pub use party::{Party, TaxId};
 pub use price::{Period, Price};
-pub use read::{pages_to_scan, read_invoice};
+pub use read::{claims, pages_to_scan, read_invoice};
 pub use rules::{Checked, check_invoice};
 pub use source::{DocumentRef, SourceId, SourceKind, locate};
-pub use summary::{Summary, list_amounts, summarize};
+pub use summary::{Summary, facts, list_amounts, summarize};
 pub use terms::Terms;
-pub use vouch_documents::{Content, MAX_DOCUMENT_BYTES, Place};
+pub use vouch_documents::{Content, MAX_DOCUMENT_BYTES, Place, Region};
 
 /// Changes whenever the same invoice or contract could be read differently.
 pub const READER_VERSION: &str = "2";

@@ -25,6 +25,8 @@ pub enum LineMatch {
     Unmatched,
     /// Several products fit.
     Ambiguous,
+    /// A model was asked, and a person must settle it. It holds the reason.
+    Doubtful(String),
     Product(ProductMatch),
 }
 
@@ -48,6 +50,7 @@ pub enum MatchedBy {
     BuyerCode,
     Gtin,
     Description,
+    Model,
 }
 
 /// The lookups, in the order in which they are tried.
@@ -80,7 +83,7 @@ impl Line<'_> {
     fn lookup(&self) -> (KeyKind, Option<&str>) {
         let (by, kind) = ATTEMPTS[self.attempt];
         let text = match by {
-            MatchedBy::Reviewer => &self.item.matched_code,
+            MatchedBy::Reviewer | MatchedBy::Model => &self.item.matched_code,
             MatchedBy::SellerCode => &self.item.product_code,
             MatchedBy::BuyerCode => &self.item.buyer_code,
             MatchedBy::Gtin => &self.item.gtin,

@@ -28,10 +28,6 @@ impl DocumentRef {
     pub(crate) fn cite_row(&self, row: u32) -> SourceId {
         self.cite(catalog::RowId(row))
     }
-
-    pub(crate) fn cite_term(&self, term: impl fmt::Display) -> SourceId {
-        self.cite(format_args!("term={term}"))
-    }
 }
 
 /// `{document id}@{version}#{fragment}`: a place in one version of a document.

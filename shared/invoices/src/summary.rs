@@ -14,6 +14,9 @@ pub struct Summary {
     /// `[n]` refers to the nth citation, counted from 1.
     pub text: String,
     pub citations: Vec<SourceId>,
+    /// The model that wrote `text`, if one did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<vouch_documents::listing::ModelUse>,
 }
 
 /// Such as `125.50 EUR and 3.00 USD`.
@@ -58,6 +61,12 @@ impl Outcome {
 }
 
 pub fn summarize(outcome: &Outcome) -> Summary {
+    let (sentences, citations) = facts(outcome);
+    Summary { text: sentences.join(" "), citations, model: None }
+}
+
+/// The sentences of the summary, and what they cite.
+pub fn facts(outcome: &Outcome) -> (Vec<String>, Vec<SourceId>) {
     let (mut sentences, mut citations) = (outcome.headlines(), Vec::<SourceId>::new());
     let mut findings: Vec<&Exception> = outcome.exceptions.iter().filter(|one| !one.provisional).collect();
     findings.sort_by_key(|finding| Reverse(finding.amount));
@@ -76,5 +85,5 @@ pub fn summarize(outcome: &Outcome) -> Summary {
     if findings.len() > FINDINGS_NAMED {
         sentences.push(format!("The result lists {} more.", findings.len() - FINDINGS_NAMED));
     }
-    Summary { text: sentences.join(" "), citations }
+    (sentences, citations)
 }

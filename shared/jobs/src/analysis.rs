@@ -1,6 +1,6 @@
 use async_trait::async_trait;
 use serde_json::{Value, value::RawValue};
-use vouch_core::{JobId, StepError};
+use vouch_core::{JobId, Route, StepError};
 
 use crate::{
     ServiceError,
@@ -35,6 +35,9 @@ pub trait Analysis: Send + Sync {
 
     /// The names that its steps give to [`Input::new`](crate::step::Input::new), which a policy can allow.
     fn tools(&self) -> &'static [&'static str];
+
+    /// The models that this process could call for it, the first choice first.
+    fn routes(&self) -> Vec<Route>;
 
     /// Checks a submission, and returns how many documents it will fan out over.
     fn admit(&self, documents: &[Pinned]) -> Result<usize, ServiceError>;

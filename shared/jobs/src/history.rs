@@ -95,6 +95,8 @@ pub async fn replay(store: &Store, history: &History) -> Result<Job, ServiceErro
     };
     let mut change = submit::draft(store, &submission, &history.documents, None, "a replay").await?;
     let id = change.job.job_id.clone();
+    // This process need not have the models whose answers were recorded.
+    change.job.policy.budget = history.policy.budget.clone();
     (change.job.is_replay, change.job.has_had_review, change.job.policy.review.escalation_url) = (true, true, None);
     let mut recorded = vec![review::log(store, &id, 0, &history.decisions).await?];
     let observations = history.observations.iter().map(|(name, value)| (recorded_key(&id, name), value));

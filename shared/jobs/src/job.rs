@@ -67,11 +67,17 @@ pub struct Spec {
     pub documents: Payload,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
 pub struct Usage {
     pub documents: usize,
     pub document_bytes: usize,
-    /// What the job counts against the daily quota.
+    pub model_calls: i64,
+    pub tool_calls: i64,
+    /// Model calls that asked again after an answer that failed its checks.
+    pub retries: i64,
+    pub tokens: i64,
+    /// What the job counts against the daily quota, with the cost of its model calls.
     #[schema(value_type = String)]
     pub cost_usd: rust_decimal::Decimal,
 }

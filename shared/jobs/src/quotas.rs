@@ -26,7 +26,7 @@ pub struct Quotas {
     pub open_jobs: u32,
     /// Invoices in one job.
     pub batch_size: usize,
-    /// The sum of `usage.cost_usd` over the jobs submitted on one UTC day.
+    /// What jobs add to their `usage.cost_usd` on one UTC day.
     #[schema(value_type = String)]
     pub daily_cost_usd: Decimal,
 }
@@ -115,6 +115,16 @@ pub(crate) async fn admit(store: &Store, quotas: &Quotas, job: &mut Job) -> Resu
         writes.push(Write::Add { key: key(shard, &cost_counter(now)), amount, at_most: None });
     }
     Ok(writes)
+}
+
+/// Whether the workspace has `micro_usd` left today.
+pub(crate) async fn can_spend(store: &Store, micro_usd: i64) -> Result<bool, StoreError> {
+    let limit = crate::settings::load(store).await?.quotas.daily_cost_usd;
+    Ok(used(store).await?.cost_today_usd + Decimal::new(micro_usd, 6) <= limit)
+}
+
+pub(crate) fn spend(store: &Store, job: &Job, micro_usd: i64) -> Write {
+    Write::Add { key: key(job.quota_shard, &cost_counter(store.now())), amount: micro_usd, at_most: None }
 }
 
 /// What a transition from `from` gives back or takes.

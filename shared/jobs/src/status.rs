@@ -18,6 +18,7 @@ use crate::{
     notifications::{self, Delivery},
     store::Store,
     submit::JOBS,
+    work::meter,
 };
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -90,6 +91,7 @@ pub async fn describe(store: &Store, job: Job) -> Result<JobStatus, ServiceError
         JobState::WaitingForReview => steps[..completed_steps].last(),
         _ => steps.get(completed_steps),
     };
+    let usage = meter::usage(store, &job).await?;
     let failed_step = job.failure.as_ref().and_then(|failure| failure.step.clone());
     Ok(JobStatus {
         status: job.state,
@@ -104,7 +106,7 @@ pub async fn describe(store: &Store, job: Job) -> Result<JobStatus, ServiceError
         trace_id: job.traceparent.trace_id().to_owned(),
         job_id: job.job_id,
         analysis_type: job.analysis_type,
-        usage: job.usage,
+        usage,
         error: job.failure,
         policy: job.policy,
         side_effects,

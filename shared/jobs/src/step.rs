@@ -51,6 +51,17 @@ impl Input {
         let versions = Versions { tools, ..Versions::default() };
         Self { hash: Digest::of_json(&(&versions, values)), versions }
     }
+
+    /// For a step that asks models, if the job has any. `prompts` are names and versions.
+    pub fn asking(mut self, job: &Job, prompts: &[(&str, &str)]) -> Self {
+        if let Some(models) = job.policy.budget.models.as_ref().filter(|models| !models.is_empty()) {
+            self.versions.prompts =
+                prompts.iter().map(|(name, version)| (name.to_string(), version.to_string())).collect();
+            self.versions.models = ["first", "strong"].map(String::from).into_iter().zip(models.clone()).collect();
+            self.hash = Digest::of_json(&(&self.hash, &self.versions));
+        }
+        self
+    }
 }
 
 pub struct Output {
@@ -170,8 +181,7 @@ impl Step {
 
     /// The checkpoint, if the step has already run on this input. Otherwise the caller does the work.
     pub async fn finished(&mut self, input: &Input) -> Result<Option<Checkpoint>, StepError> {
-        let is_allowed = |tool: &&String| self.job.policy.tools.as_ref().is_none_or(|allowed| allowed.contains(tool));
-        if let Some(tool) = input.versions.tools.keys().find(|tool| !is_allowed(tool)) {
+        if let Some(tool) = input.versions.tools.keys().find(|tool| !self.job.policy.allows_tool(tool)) {
             return Err(StepError::Permanent(format!("the job's policy does not allow the tool {tool}")));
         }
         let finished = self.stored.as_ref().filter(|stored| stored.input_hash == input.hash).cloned();

@@ -119,7 +119,12 @@ async fn try_submit(store: &Store, submission: &Submission, origin: &Origin) -> 
     let documents = submission.pin(store).await?;
     let mut resumable = None;
     if submission.resume {
-        let key = Key::new(format!("resume#{}", Digest::of_json(&(submission, &documents))), "job");
+        // With other models it is another request, since they may read what the earlier job could not.
+        let routes = store.engine.analysis(&submission.analysis_type)?.0.routes();
+        let request = routes.iter().fold(Digest::of_json(&(submission, &documents)), |request, route| {
+            Digest::of_json(&(request, &route.model, &route.endpoint))
+        });
+        let key = Key::new(format!("resume#{request}"), "job");
         let last = store.item(key.clone()).await?;
         if let Some(last) = &last
             && let Some(open) = job::find(store, &decode(last)?).await?
@@ -150,11 +155,13 @@ pub(crate) async fn draft<'a>(
     traceparent: Option<TraceParent>,
     by: &str,
 ) -> Result<Change<'a>, ServiceError> {
-    let size = store.engine.analysis(&submission.analysis_type)?.0.admit(documents)?;
+    let (analysis, _) = store.engine.analysis(&submission.analysis_type)?;
+    let size = analysis.admit(documents)?;
     let settings = settings::load(store).await?;
     quotas::check_size(&settings.quotas, size)?;
     let priority = if size > LARGEST_INTERACTIVE { Some(Priority::Batch) } else { submission.priority };
-    let (now, policy) = (store.now(), submission.policy.clone().unwrap_or_default().or(settings.policy));
+    let (now, policy) =
+        (store.now(), submission.policy.clone().unwrap_or_default().frozen(settings.policy, &analysis.routes()));
     let document_bytes = documents.iter().map(|pinned| pinned.bytes).sum();
     let mut job = Job {
         job_id: JobId::new(now, store.entropy()),
@@ -166,7 +173,12 @@ pub(crate) async fn draft<'a>(
         created_at: now,
         updated_at: now,
         last_event: 0,
-        usage: Usage { documents: documents.len(), document_bytes, cost_usd: quotas::cost_usd(size) },
+        usage: Usage {
+            documents: documents.len(),
+            document_bytes,
+            cost_usd: quotas::cost_usd(size),
+            ..Usage::default()
+        },
         failure: None,
         runs_until: now + policy.max_running(),
         policy,

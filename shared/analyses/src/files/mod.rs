@@ -1,6 +1,7 @@
 //! Opens the documents of any analysis: their containers, the archives that they come in, and their scanned pages.
 
 pub(crate) mod archives;
+pub(crate) mod chunks;
 pub(crate) mod scans;
 
 use bytes::Bytes;

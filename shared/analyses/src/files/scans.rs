@@ -1,7 +1,7 @@
 //! OCR, in batches of pages. What it reads is kept beside the document, so that no later job pays for it again.
 
 use bytes::Bytes;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use vouch_core::{Digest, Queue, StepError, StoreError};
 use vouch_documents::{Content, ocr::OcrError, page::Page};
 use vouch_jobs::{
@@ -52,6 +52,34 @@ pub(crate) async fn delegate<T: Serialize>(
         Ok(batches.into_iter().collect::<Result<Vec<_>, _>>()?.concat())
     };
     Ok(wanted.iter().map(join).collect())
+}
+
+/// Has every picture in these documents read, and then gives each document to a model. An error is the reason why one
+/// was not asked about, which is `no_model` if the job has none.
+pub(crate) async fn then_ask<T: Serialize, R: DeserializeOwned>(
+    step: &mut Step,
+    tools: &Tools,
+    documents: &[&Pinned],
+    (scan, ask): (fn(Batch) -> T, fn(Pinned) -> T),
+    no_model: &str,
+) -> Result<Vec<Result<R, String>>, StepError> {
+    if documents.is_empty() || !step.job.policy.budget.has_models() {
+        return Ok(documents.iter().map(|_| Err(no_model.into())).collect());
+    }
+    step.leave_if_waiting().await?;
+    let (mut wanted, mut faults) = (Vec::new(), Vec::new());
+    for document in documents {
+        let opened = tools.open_stored(&step.store, document).await?;
+        wanted.push((*document, opened.as_ref().map(Content::unread_pages).unwrap_or_default()));
+        faults.push(opened.err().map(|fault| fault.to_string()));
+    }
+    let scanned = delegate(step, &wanted, scan).await?;
+    let faults: Vec<Option<String>> =
+        faults.into_iter().zip(scanned).map(|(fault, scanned)| fault.or(scanned.err())).collect();
+    let legible = documents.iter().zip(&faults).filter(|(_, fault)| fault.is_none());
+    let tasks: Vec<T> = legible.map(|(document, _)| ask((*document).clone())).collect();
+    let mut answers = step.delegate(Queue::Model, &tasks).await?.into_iter();
+    Ok(faults.into_iter().filter_map(|fault| fault.map(Err).or_else(|| answers.next().map(Ok))).collect())
 }
 
 pub(super) async fn kept(store: &Store, document: &Pinned) -> Result<Vec<(usize, Page)>, StoreError> {

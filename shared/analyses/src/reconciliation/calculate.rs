@@ -8,7 +8,7 @@ use std::{
 use futures::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 use vouch_core::{JobState, StepError};
-use vouch_invoices::{Checked, Fingerprint, Outcome, RULES_VERSION, conclude};
+use vouch_invoices::{Checked, ContractReading, Fingerprint, Outcome, RULES_VERSION, conclude};
 use vouch_jobs::{
     checkpoint::Checkpoint,
     claims::Claims,
@@ -28,6 +28,8 @@ use crate::compute::compute;
 #[derive(Serialize)]
 struct Calculated<'a> {
     outcome: &'a Outcome,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    contracts: &'a [ContractReading],
     #[serde(flatten)]
     standing: &'a Standing,
 }
@@ -67,7 +69,10 @@ pub(super) async fn run(step: &mut Step, prices: &Prices) -> Result<(), StepErro
     if step.job.state != JobState::WaitingForReview && !is_behind {
         let provisional = report::provisional(step, &checkpoint).await?;
         let usable = checked.iter().filter(|invoice| !invoice.status.is_left_out()).count();
-        step.request_review(&open, usable > open.len(), provisional).await?;
+        // Without its contract, no invoice can be judged.
+        let has_contracts =
+            review::open_contracts(&prices.terms(&step.store, &terms.output).await?.prose).next().is_none();
+        step.request_review(&open, has_contracts && usable > open.len(), provisional).await?;
     }
     Err(StepError::Pending)
 }
@@ -95,11 +100,13 @@ async fn claim_and_conclude(
 
         let (loaded, checked, policy) = (loaded.clone(), checked.clone(), step.job.policy.clone());
         let (json, wanted) = compute(checked.len() * 1024, move || {
-            let (outcome, holders) = conclude(&loaded.terms, &checked, &held);
+            let (mut outcome, holders) = conclude(&loaded.terms, &checked, &held);
+            outcome.warnings.extend(review::contract_warnings(&loaded.prose));
             let wanted: Vec<_> = holders.into_iter().map(|holder| (holder.claim_keys(), holder)).collect();
             let claimed = wanted.iter().flat_map(|(keys, _)| keys).cloned().collect();
-            let standing = Standing { open: review::open_documents(&policy, &outcome, &checked), claimed };
-            (to_json(&Calculated { outcome: &outcome, standing: &standing }), wanted)
+            let open = review::open_contracts(&loaded.prose).chain(review::open_documents(&policy, &outcome, &checked));
+            let standing = Standing { open: open.collect(), claimed };
+            (to_json(&Calculated { outcome: &outcome, contracts: &loaded.prose, standing: &standing }), wanted)
         })
         .await;
         let mut effects = claims.take(step, &wanted);

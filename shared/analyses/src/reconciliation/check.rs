@@ -7,19 +7,21 @@ use vouch_jobs::{
     store::{Payload, Store, from_json, to_json},
 };
 
-use super::{EXTRACT, MATCH, RULES, TERMS, prices::Prices};
-use crate::compute::compute;
+use super::{EXTRACT, MATCH, RULES, TERMS, match_task, prices::Prices};
+use crate::{compute::compute, prompts};
 
 pub(super) async fn match_catalog(step: &mut Step, prices: &Prices) -> Result<(), StepError> {
     let [extract, terms] = step.earlier([EXTRACT, TERMS]).await?;
     let input = Input::new(&[(RULES, RULES_VERSION)], &[extract.output.digest(), terms.output.digest()]);
+    let input = input.asking(&step.job, &prompts::versions(&[prompts::PRODUCT_MATCH]));
     if step.finished(&input).await?.is_some() {
         return Ok(());
     }
 
     let json = step.store.content(&extract.output).await?;
     let readings: Vec<Reading> = compute(json.len(), move || from_json(&json)).await?;
-    let matches = find_products(&step.store, prices, &terms.output, &readings).await?;
+    let mut matches = find_products(&step.store, prices, &terms.output, &readings).await?;
+    match_task::complete(step, prices, &terms.output, readings, &mut matches).await?;
     step.commit(&input, Output::new(to_json(&matches), [extract.sources, terms.sources].concat())).await.map(drop)
 }
 

@@ -1,28 +1,32 @@
 //! Step 2: reads one chunk of invoices. A bad document costs only its own reading.
 
 use futures::{StreamExt, TryStreamExt, stream};
-use vouch_core::StepError;
+use vouch_core::{Queue, StepError};
 use vouch_documents::Content;
-use vouch_invoices::{READER_VERSION, Reading, pages_to_scan};
+use vouch_invoices::{READER_VERSION, Reading, claims::Dossier, pages_to_scan};
 use vouch_jobs::{
     documents::Pinned,
     step::{Input, Output, Step},
     store::to_json,
 };
 
-use super::{INVOICE_READER, LOAD, TRANSFERS, cite, load::Plan, reading, review, tasks::Task};
-use crate::{Tools, files::scans};
+use super::{INVOICE_READER, LOAD, TRANSFERS, cite, load::Plan, reading, tasks::Task};
+use crate::{
+    Tools,
+    files::{chunks, scans},
+    prompts,
+};
 
 pub(super) async fn run(step: &mut Step, tools: &Tools) -> Result<(), StepError> {
     let [load] = step.earlier([LOAD]).await?;
     let plan: Plan = step.store.parse(&load.output).await?;
-    let list = step.chunk.and_then(|chunk| plan.chunks.into_iter().nth(chunk as usize));
-    let list = list.ok_or_else(|| StepError::permanent("there is no such chunk"))?;
+    let list = chunks::own(step, plan.chunks)?;
     let invoices: Vec<Pinned> = step.store.parse(&list).await?;
     let mut decisions = step.decisions().await?;
     decisions
         .retain(|one| invoices.binary_search_by_key(&&one.decision.document_id, |pinned| &pinned.document_id).is_ok());
     let input = Input::new(&[(INVOICE_READER, READER_VERSION)], &(list.digest(), &decisions));
+    let input = input.asking(&step.job, &prompts::versions(&[prompts::INVOICE, prompts::INVOICE_LINE]));
     if step.finished(&input).await?.is_some() {
         return Ok(());
     }
@@ -35,27 +39,41 @@ pub(super) async fn run(step: &mut Step, tools: &Tools) -> Result<(), StepError>
         Some(earlier) => step.store.parse(&earlier.output).await?,
         None => read_all(step, tools, &invoices).await?,
     };
-    review::apply(&mut readings, &decisions).map_err(StepError::Permanent)?;
+    crate::decisions::apply(&mut readings, &decisions).map_err(StepError::Permanent)?;
     step.commit(&input, Output::new(to_json(&readings), vec![list])).await.map(drop)
 }
 
 async fn read_all(step: &mut Step, tools: &Tools, invoices: &[Pinned]) -> Result<Vec<Reading>, StepError> {
     step.leave_if_waiting().await?;
     let store = &step.store;
+    let has_models = step.job.policy.budget.has_models();
+    let wants_model = |reading: &Reading, content: &Option<Content>| {
+        has_models && content.as_ref().is_some_and(|content| Dossier::is_wanted(reading, content))
+    };
     let read = async |invoice: &Pinned| {
         let (reading, content) = reading::read(cite(invoice), tools.open_stored(store, invoice).await?).await;
+        let wants_model = wants_model(&reading, &content);
         let unread = content.map(|content| (pages_to_scan(&reading, &content), content));
-        Ok::<_, StepError>((reading, unread.filter(|(pages, _)| !pages.is_empty())))
+        Ok::<_, StepError>(((reading, wants_model), unread.filter(|(pages, _)| !pages.is_empty())))
     };
     let reads: Vec<_> = invoices.iter().map(read).collect();
-    let (mut readings, unread): (Vec<Reading>, Vec<Option<(Vec<usize>, Content)>>) =
+    let (mut readings, unread): (Vec<(Reading, bool)>, Vec<Option<_>>) =
         stream::iter(reads).buffered(TRANSFERS).try_collect().await?;
 
     let unread: Vec<_> = unread.into_iter().enumerate().filter_map(|(at, unread)| Some((at, unread?))).collect();
     let wanted: Vec<_> = unread.iter().map(|(at, (pages, _))| (&invoices[*at], pages.clone())).collect();
     let scanned = scans::delegate(step, &wanted, Task::Scan).await?;
     for ((at, (_, content)), scanned) in unread.into_iter().zip(scanned) {
-        readings[at] = reading::with_scans(readings[at].clone(), content, scanned).await.0;
+        let (reading, content) = reading::with_scans(readings[at].0.clone(), content, scanned).await;
+        let wants_model = wants_model(&reading, &content);
+        readings[at] = (reading, wants_model);
     }
-    Ok(readings)
+
+    let open = invoices.iter().zip(&readings).filter(|(_, (_, wants_model))| *wants_model);
+    let tasks: Vec<Task> = open.map(|(invoice, _)| Task::Invoice(invoice.clone())).collect();
+    let mut asked = step.delegate(Queue::Model, &tasks).await?.into_iter();
+    Ok(readings
+        .into_iter()
+        .filter_map(|(own, wants_model)| if wants_model { asked.next() } else { Some(own) })
+        .collect())
 }

@@ -2,12 +2,17 @@
 
 mod calculate;
 mod check;
+mod contract_task;
 mod extract;
+mod invoice_task;
 mod load;
+mod match_task;
+mod match_tools;
 mod prices;
 mod reading;
 mod report;
 mod review;
+mod summary_task;
 mod tasks;
 mod terms;
 
@@ -15,7 +20,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde_json::{Value, json, value::RawValue};
-use vouch_core::{JobId, StepError, limits};
+use vouch_core::{JobId, Route, StepError, limits};
 use vouch_invoices::DocumentRef;
 use vouch_jobs::{
     Analysis, ServiceError, StepSpec,
@@ -26,9 +31,10 @@ use vouch_jobs::{
     work::{Work, WorkError},
 };
 
+use self::tasks::Task;
 use crate::Tools;
 
-pub use reading::read_file;
+pub use reading::LocalReader;
 pub use report::Report;
 
 pub const NAME: &str = "invoice_catalog_reconciliation";
@@ -83,7 +89,21 @@ impl Analysis for Reconciliation {
     }
 
     fn tools(&self) -> &'static [&'static str] {
-        &[CATALOG_COMPILER, INVOICE_READER, CONTRACT_READER, RULES]
+        use match_tools::{FIND_CLAUSE, GET_PRODUCT, RECALL_MEMORY, SEARCH_CATALOG};
+        &[
+            CATALOG_COMPILER,
+            INVOICE_READER,
+            CONTRACT_READER,
+            RULES,
+            SEARCH_CATALOG,
+            GET_PRODUCT,
+            FIND_CLAUSE,
+            RECALL_MEMORY,
+        ]
+    }
+
+    fn routes(&self) -> Vec<Route> {
+        self.tools.gateway.routes()
     }
 
     async fn check_decisions(&self, store: &Store, job: &JobId, decisions: &[Decision]) -> Result<(), ServiceError> {
@@ -102,7 +122,7 @@ impl Analysis for Reconciliation {
                 return Ok(json!({ "chunks": (0..chunks).collect::<Vec<_>>() }));
             }
             EXTRACT => extract::run(step, &self.tools).await,
-            TERMS => terms::run(step, &self.prices).await,
+            TERMS => terms::run(step, &self.tools, &self.prices).await,
             MATCH => check::match_catalog(step, &self.prices).await,
             VALIDATE => check::validate_lines(step, &self.prices).await,
             CALCULATE => calculate::run(step, &self.prices).await,
@@ -113,9 +133,14 @@ impl Analysis for Reconciliation {
     }
 
     async fn work(&self, work: &Work, task: &RawValue) -> Result<Box<RawValue>, WorkError> {
-        match from_json(task.get().as_bytes())? {
-            tasks::Task::Scan(batch) => Ok(to_json(&batch.run(&self.tools, &work.store).await?)),
-        }
+        let tools = &self.tools;
+        Ok(match from_json(task.get().as_bytes())? {
+            Task::Scan(batch) => to_json(&batch.run(tools, &work.store).await?),
+            Task::Invoice(document) => to_json(&invoice_task::run(tools, work, &document).await?),
+            Task::Contract(document) => to_json(&contract_task::run(tools, work, &document).await?),
+            Task::Match(line) => to_json(&match_task::run(tools, &self.prices, work, &line).await?),
+            Task::Summary(wording) => to_json(&wording.run(tools, work).await?),
+        })
     }
 }
 

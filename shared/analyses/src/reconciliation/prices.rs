@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 use vouch_core::{Digest, StepError, Workspace, ports::BlobRef};
 use vouch_invoices::{
-    CATALOG_VERSION, CatalogHeader, CatalogOptions, Content, Contract, READER_VERSION, Terms, compile_catalog,
-    read_contract,
+    CATALOG_VERSION, CatalogHeader, CatalogOptions, CompiledCatalog, Contract, ContractReading, READER_VERSION, Terms,
+    compile_catalog, read_contract,
 };
 use vouch_jobs::{
     documents::{self, Pinned},
@@ -19,7 +19,7 @@ use vouch_jobs::{
 };
 
 use super::{TRANSFERS, cite};
-use crate::{Tools, compute::compute};
+use crate::{Tools, compute::compute, files::Opened};
 
 const COMPILE_LOCKS: u8 = 16;
 
@@ -34,10 +34,14 @@ struct CatalogIndex {
 pub(super) struct StoredTerms {
     pub catalogs: Vec<BlobRef>,
     pub contracts: Vec<BlobRef>,
+    /// Those of them that are verified are among `contracts`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub prose: Vec<ContractReading>,
 }
 
 pub(super) struct LoadedTerms {
     pub terms: Terms,
+    pub prose: Vec<ContractReading>,
     /// By catalog, then by shard.
     pub shards: Vec<Vec<BlobRef>>,
     stored_bytes: usize,
@@ -76,27 +80,38 @@ impl Prices {
     }
 
     pub async fn compile_catalogs(&self, store: &Store, catalogs: &[Pinned]) -> Result<Vec<BlobRef>, StepError> {
-        let compile = |catalog: Pinned, content: Content| async move {
-            let (folder, bytes) = (catalog.folder(), catalog.bytes);
-            let work = move || {
-                let options = CatalogOptions {
-                    supplier: catalog.supplier.as_deref(),
-                    price_column: catalog.price_column.as_deref(),
-                };
-                compile_catalog(&cite(&catalog), options, &content)
-            };
-            let compiled = compute(bytes, work).await.map_err(StepError::permanent)?;
+        let index = |catalog: Pinned, opened: Opened| async move {
+            let (folder, compiled) = (catalog.folder(), compile(catalog, opened, false).await?);
             let puts: Vec<_> = compiled.shards.into_iter().map(|shard| store.put_blob(&folder, shard.into())).collect();
             let shards = stream::iter(puts).buffered(TRANSFERS).try_collect().await?;
-            Ok(to_json(&CatalogIndex { header: compiled.header, shards }))
+            Ok(Some(to_json(&CatalogIndex { header: compiled.header, shards })))
         };
-        self.derive(store, catalogs, &format!("catalog-{CATALOG_VERSION}"), compile).await
+        Ok(self
+            .derive(store, catalogs, &format!("catalog-{CATALOG_VERSION}"), index)
+            .await?
+            .into_iter()
+            .flatten()
+            .collect())
     }
 
-    pub async fn read_contracts(&self, store: &Store, contracts: &[Pinned]) -> Result<Vec<BlobRef>, StepError> {
-        let read = |contract: Pinned, content: Content| {
+    /// The list for a search by likeness. It is made when a model first needs it.
+    pub async fn products(&self, store: &Store, catalog: &Pinned) -> Result<Bytes, StepError> {
+        let list = |catalog: Pinned, opened: Opened| async move {
+            let (folder, compiled) = (catalog.folder(), compile(catalog, opened, true).await?);
+            Ok(Some(to_json(&store.put_blob(&folder, compiled.products.into()).await?)))
+        };
+        let made =
+            self.derive(store, std::slice::from_ref(catalog), &format!("products-{CATALOG_VERSION}"), list).await?;
+        let Some(pointer) = made.into_iter().flatten().next() else { return Ok(Bytes::new()) };
+        self.shard(store, &from_json(&self.shard(store, &pointer).await?)?).await
+    }
+
+    /// `None` for each contract that is not in JSON.
+    pub async fn read_contracts(&self, store: &Store, contracts: &[Pinned]) -> Result<Vec<Option<BlobRef>>, StepError> {
+        let read = |contract: Pinned, opened: Opened| {
             compute(contract.bytes, move || {
-                Ok(to_json(&read_contract(&cite(&contract), &content).map_err(StepError::permanent)?))
+                let read = opened.ok().and_then(|content| read_contract(&cite(&contract), &content));
+                Ok(read.transpose().map_err(StepError::permanent)?.as_ref().map(to_json))
             })
         };
         self.derive(store, contracts, &format!("contract-{READER_VERSION}"), read).await
@@ -107,28 +122,23 @@ impl Prices {
         store: &Store,
         sources: &[Pinned],
         tool: &str,
-        make: impl Fn(Pinned, Content) -> Made,
-    ) -> Result<Vec<BlobRef>, StepError>
+        make: impl Fn(Pinned, Opened) -> Made,
+    ) -> Result<Vec<Option<BlobRef>>, StepError>
     where
-        Made: Future<Output = Result<Box<serde_json::value::RawValue>, StepError>>,
+        Made: Future<Output = Result<Option<Box<serde_json::value::RawValue>>, StepError>>,
     {
-        let mut blobs = Vec::new();
-        for (source, known) in sources.iter().zip(documents::derived(store, sources, tool).await?) {
-            if let Some(blob) = known {
-                blobs.push(blob);
+        let mut blobs = documents::derived(store, sources, tool).await?;
+        for (source, blob) in sources.iter().zip(&mut blobs) {
+            if blob.is_some() {
                 continue;
             }
             let _turn = self.compiling[usize::from(source.sha256.shard(COMPILE_LOCKS))].lock().await;
-            blobs.push(match documents::derived(store, std::slice::from_ref(source), tool).await?.pop().flatten() {
-                Some(blob) => blob,
-                None => {
-                    let opened = self.tools.open_stored(store, source).await?;
-                    let content =
-                        opened.map_err(|fault| StepError::Permanent(format!("{}: {fault}", source.document_id)))?;
-                    let made = make(source.clone(), content).await?;
-                    documents::keep_derived(store, source, tool, made).await?
-                }
-            });
+            *blob = documents::derived(store, std::slice::from_ref(source), tool).await?.pop().flatten();
+            if blob.is_none()
+                && let Some(made) = make(source.clone(), self.tools.open_stored(store, source).await?).await?
+            {
+                *blob = Some(documents::keep_derived(store, source, tool, made).await?);
+            }
         }
         Ok(blobs)
     }
@@ -136,7 +146,7 @@ impl Prices {
     /// `stored` holds a [`StoredTerms`].
     pub async fn terms(&self, store: &Store, stored: &Payload) -> Result<Arc<LoadedTerms>, StepError> {
         let load = async {
-            let StoredTerms { catalogs, contracts } = store.parse(stored).await?;
+            let StoredTerms { catalogs, contracts, prose } = store.parse(stored).await?;
             let fetches: Vec<_> = catalogs.iter().chain(&contracts).map(|blob| store.blob(blob)).collect();
             let mut catalog_json: Vec<Bytes> = stream::iter(fetches).buffered(TRANSFERS).try_collect().await?;
             let stored_bytes = catalog_json.iter().map(Bytes::len).sum();
@@ -148,7 +158,7 @@ impl Prices {
                     contract_json.iter().map(|json| from_json(json)).collect::<Result<_, _>>()?;
                 let (headers, shards) = indexes.into_iter().map(|index| (index.header, index.shards)).unzip();
                 let terms = Terms::new(contracts, headers).map_err(StepError::permanent)?;
-                Ok(Arc::new(LoadedTerms { terms, shards, stored_bytes }))
+                Ok(Arc::new(LoadedTerms { terms, prose, shards, stored_bytes }))
             })
             .await
         };
@@ -161,4 +171,13 @@ impl Prices {
             .get_or_insert_async(&(store.workspace().clone(), shard.sha256.clone()), store.blob(shard))
             .await?)
     }
+}
+
+async fn compile(catalog: Pinned, opened: Opened, lists_products: bool) -> Result<CompiledCatalog, StepError> {
+    let content = opened.map_err(|fault| StepError::Permanent(format!("{}: {fault}", catalog.document_id)))?;
+    let compiled = compute(catalog.bytes, move || {
+        let (supplier, price_column) = (catalog.supplier.as_deref(), catalog.price_column.as_deref());
+        compile_catalog(&cite(&catalog), CatalogOptions { supplier, price_column, lists_products }, &content)
+    });
+    compiled.await.map_err(StepError::permanent)
 }

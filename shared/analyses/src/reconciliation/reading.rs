@@ -4,10 +4,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
-use vouch_core::StoreError;
+use tokio::sync::Semaphore;
+use vouch_agent::{LocalMeter, Session};
+use vouch_core::{Budget, Spend, StoreError};
 use vouch_documents::Content;
-use vouch_invoices::{DocumentRef, Reading, pages_to_scan, read_invoice};
+use vouch_invoices::{DocumentRef, Reading, claims::Dossier, pages_to_scan, read_invoice};
 
+use super::invoice_task;
 use crate::{
     Tools,
     compute::compute,
@@ -54,29 +57,70 @@ pub(super) async fn with_scans(before: Reading, mut content: Content, scanned: S
     }
 }
 
-/// One reading for a file, or one for each file in an archive.
-pub async fn read_file(tools: &Tools, id: &str, bytes: Bytes) -> Result<Vec<Reading>, StoreError> {
-    let opened = tools.open(bytes.clone()).await?;
-    let Ok(Content::Archive(mut members)) = opened else {
-        return Ok(vec![read_whole(tools, id, &bytes, opened).await]);
-    };
-    members.sort_by(|one, other| one.path.cmp(&other.path));
-    let read_member = async |member: vouch_documents::Member| match archives::member_id(id, &member) {
-        Ok(id) => Ok(read_whole(tools, id.as_str(), &member.bytes, tools.open(member.bytes.clone()).await?).await),
-        Err(cause) => Err(StoreError::Refused(cause)),
-    };
-    let reads: Vec<_> = members.into_iter().map(read_member).collect();
-    stream::iter(reads).buffered(AT_ONCE).try_collect().await
+/// Reads files for a caller that stores nothing. All of them share one budget.
+pub struct LocalReader {
+    tools: Tools,
+    budget: Budget,
+    meter: LocalMeter,
+    /// Bounds the calls in flight, as the model queue does for a job.
+    turns: Semaphore,
+    /// Asks the models also where the reader needs no help, to measure them.
+    pub always_asks: bool,
 }
 
-async fn read_whole(tools: &Tools, id: &str, bytes: &Bytes, opened: Opened) -> Reading {
-    let (reading, content) = read(DocumentRef { id: id.into(), version: 1 }, opened).await;
-    let Some(content) = content else { return reading };
-    let unread = pages_to_scan(&reading, &content);
-    if unread.is_empty() {
-        return reading;
+impl LocalReader {
+    pub fn new(tools: Tools, budget: Budget) -> Self {
+        let budget = budget.clone().frozen(budget, &tools.gateway.routes());
+        Self { meter: LocalMeter::new(&budget), tools, budget, turns: Semaphore::new(AT_ONCE), always_asks: false }
     }
-    let scan = async |index| Ok((index, tools.scan(bytes, index).await.map_err(|error| error.to_string())?));
-    let scans: Vec<_> = unread.into_iter().map(scan).collect();
-    with_scans(reading, content, stream::iter(scans).buffered(AT_ONCE).try_collect().await).await.0
+
+    pub fn spent(&self) -> Spend {
+        self.meter.spent()
+    }
+
+    /// One reading for a file, or one for each file in an archive.
+    pub async fn read_file(&self, id: &str, bytes: Bytes) -> Result<Vec<Reading>, StoreError> {
+        let opened = self.tools.open(bytes.clone()).await?;
+        let Ok(Content::Archive(mut members)) = opened else {
+            return Ok(vec![self.read_whole(id, &bytes, opened).await]);
+        };
+        members.sort_by(|one, other| one.path.cmp(&other.path));
+        let read_member = async |member: vouch_documents::Member| match archives::member_id(id, &member) {
+            Ok(id) => {
+                Ok(self.read_whole(id.as_str(), &member.bytes, self.tools.open(member.bytes.clone()).await?).await)
+            }
+            Err(cause) => Err(StoreError::Refused(cause)),
+        };
+        let reads: Vec<_> = members.into_iter().map(read_member).collect();
+        stream::iter(reads).buffered(AT_ONCE).try_collect().await
+    }
+
+    async fn read_whole(&self, id: &str, bytes: &Bytes, opened: Opened) -> Reading {
+        let (mut reading, mut content) = read(DocumentRef { id: id.into(), version: 1 }, opened).await;
+        let unread = content.as_ref().map(|content| pages_to_scan(&reading, content)).unwrap_or_default();
+        if let Some(pictures) = content.take_if(|_| !unread.is_empty()) {
+            let scan =
+                async |index| Ok((index, self.tools.scan(bytes, index).await.map_err(|error| error.to_string())?));
+            let scans: Vec<_> = unread.into_iter().map(scan).collect();
+            (reading, content) =
+                with_scans(reading, pictures, stream::iter(scans).buffered(AT_ONCE).try_collect().await).await;
+        }
+        let Some(content) = content.filter(|_| self.budget.has_models()) else { return reading };
+        let unread = Reading {
+            method: reading.method,
+            ..Reading::unreadable(&reading.document(), "only the models were to read it")
+        };
+        if self.always_asks && Dossier::is_wanted(&unread, &content) {
+            reading = unread;
+        }
+        if !Dossier::is_wanted(&reading, &content) {
+            return reading;
+        }
+        let _turn = self.turns.acquire().await;
+        let mut session = Session::new(&self.tools.gateway, &self.meter, &self.budget, None);
+        invoice_task::read(&mut session, reading.clone(), &content).await.unwrap_or_else(|halt| {
+            reading.problems.push(format!("{id}: {halt}"));
+            reading
+        })
+    }
 }

@@ -4,15 +4,20 @@ use futures::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
-use vouch_core::{JobId, StepError};
-use vouch_invoices::{Outcome, RULES_VERSION, Reading, Summary, summarize};
+use vouch_core::{JobId, Queue, StepError};
+use vouch_invoices::{ContractReading, Outcome, RULES_VERSION, Reading, Summary, summarize};
 use vouch_jobs::{
     checkpoint::Checkpoint,
     step::{Input, Output, Step},
     store::to_json,
 };
 
-use super::{CALCULATE, EXTRACT, RULES};
+use super::{
+    CALCULATE, EXTRACT, RULES,
+    summary_task::{Worded, Wording},
+    tasks::Task,
+};
+use crate::prompts;
 
 /// The result of a reconciliation.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -24,6 +29,9 @@ pub struct Report {
     pub summary: Summary,
     #[serde(flatten)]
     pub outcome: Outcome,
+    /// The contracts in prose, with the clause for each term.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub contracts: Vec<ContractReading>,
     // Last, because `assemble` writes into it.
     pub documents: Vec<Reading>,
 }
@@ -31,13 +39,27 @@ pub struct Report {
 pub(super) async fn run(step: &mut Step) -> Result<(), StepError> {
     let [calculated] = step.earlier([CALCULATE]).await?;
     let input = Input::new(&[(RULES, RULES_VERSION)], &calculated.output.digest());
+    let input = input.asking(&step.job, &prompts::versions(&[prompts::SUMMARY]));
     if step.finished(&input).await?.is_some() {
         return Ok(());
     }
-    let report = outline(step, &calculated, true).await?;
+    let mut report = outline(step, &calculated, true).await?;
+    reword(step, &mut report).await?;
     let summary = Output::new(to_json(&report.summary), calculated.sources);
     let output = Output { result: Some(assemble(step, report).await?), ..summary };
     step.commit(&input, output).await.map(drop)
+}
+
+async fn reword(step: &mut Step, report: &mut Report) -> Result<(), StepError> {
+    let Some(language) = &step.job.policy.summary_language else { return Ok(()) };
+    let task = Task::Summary(Wording::of(&report.outcome, language));
+    let worded: Option<Worded> =
+        if step.job.policy.budget.has_models() { step.delegate(Queue::Model, &[task]).await?.pop() } else { None };
+    match worded.unwrap_or_else(|| Err("no model is set".into())) {
+        Ok((text, model)) => (report.summary.text, report.summary.model) = (text, model),
+        Err(cause) => report.outcome.warnings.push(format!("the plain summary stands, because {cause}")),
+    }
+    Ok(())
 }
 
 pub(super) async fn provisional(step: &Step, calculated: &Checkpoint) -> Result<Box<RawValue>, StepError> {
@@ -48,13 +70,16 @@ async fn outline(step: &Step, calculated: &Checkpoint, is_final: bool) -> Result
     #[derive(Deserialize)]
     struct Calculated {
         outcome: Outcome,
+        #[serde(default)]
+        contracts: Vec<ContractReading>,
     }
-    let Calculated { outcome } = step.store.parse(&calculated.output).await?;
+    let Calculated { outcome, contracts } = step.store.parse(&calculated.output).await?;
     Ok(Report {
         job_id: step.job.job_id.clone(),
         is_final,
         summary: summarize(&outcome),
         outcome,
+        contracts,
         documents: Vec::new(),
     })
 }

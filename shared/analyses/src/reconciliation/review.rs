@@ -1,16 +1,21 @@
-//! What reviewers' decisions mean for invoices.
-
-use std::collections::HashMap;
+//! What reviewers' decisions mean for invoices and contracts.
 
 use vouch_core::{JobId, Policy};
-use vouch_invoices::{Checked, LineMatch, MatchedBy, Outcome, Reading, ReadingStatus, Reviewed};
+use vouch_invoices::{
+    Checked, ContractReading, Correction, LineMatch, MatchedBy, Outcome, Reading, ReadingStatus, Reviewed,
+};
 use vouch_jobs::{
     ServiceError, checkpoint,
-    review::{Action, Decided, Decision, OpenDocument},
+    review::{Action, Decision, OpenDocument},
     store::Store,
 };
 
-use super::{EXTRACT, TERMS, check::find_products, prices::Prices};
+use super::{
+    EXTRACT, TERMS,
+    check::find_products,
+    prices::{Prices, StoredTerms},
+};
+use crate::decisions::{self, Reviewable};
 
 /// The invoices that a person must decide on.
 pub(super) fn open_documents(policy: &Policy, outcome: &Outcome, invoices: &[Checked]) -> Vec<OpenDocument> {
@@ -18,6 +23,7 @@ pub(super) fn open_documents(policy: &Policy, outcome: &Outcome, invoices: &[Che
     let reason = |invoice: &Checked| match invoice.status {
         ReadingStatus::NeedsReview | ReadingStatus::Unreadable => Some(invoice.problem.clone().unwrap_or_default()),
         _ if invoice.is_reviewed => None,
+        _ if invoice.problem.is_some() => invoice.problem.clone(),
         _ => {
             let currency =
                 invoice.overcharged_in().filter(|_| outcome.overcharged_documents.contains(&invoice.document_id))?;
@@ -30,25 +36,58 @@ pub(super) fn open_documents(policy: &Policy, outcome: &Outcome, invoices: &[Che
     invoices.iter().filter_map(open).collect()
 }
 
-/// A reading is decided on once, so one that carries a review stays as it is.
-pub(super) fn apply(readings: &mut [Reading], decisions: &[Decided]) -> Result<(), String> {
-    let by_id: HashMap<&str, &Decided> = decisions.iter().map(|one| (one.decision.document_id.as_str(), one)).collect();
-    for reading in readings.iter_mut().filter(|reading| reading.review.is_none()) {
-        let Some(Decided { decision, by, at }) = by_id.get(reading.document_id.as_str()) else { continue };
-        let mut corrections = Vec::new();
-        match decision.action {
-            Action::Reject => reading.status = ReadingStatus::Rejected,
-            Action::Expire => reading.status = ReadingStatus::Unreviewed,
-            Action::Approve | Action::Correct => {
-                let accepted = reading.accept(&decision.corrections, &decision.matches);
-                corrections = accepted.map_err(|cause| format!("{}: {cause}", decision.document_id))?;
-            }
-        }
-        let action = serde_json::json!(decision.action).as_str().unwrap_or_default().to_owned();
-        reading.review =
-            Some(Reviewed { action, by: by.clone(), at: *at, comment: decision.comment.clone(), corrections });
+impl Reviewable for Reading {
+    fn document_id(&self) -> &str {
+        &self.document_id
     }
-    Ok(())
+
+    fn standing(&mut self) -> (&mut ReadingStatus, &mut Option<Reviewed>) {
+        (&mut self.status, &mut self.review)
+    }
+
+    fn approve(&mut self, decision: &Decision) -> Result<Vec<Correction>, String> {
+        self.accept(&decision.corrections, &decision.matches)
+    }
+}
+
+impl Reviewable for ContractReading {
+    fn document_id(&self) -> &str {
+        &self.document_id
+    }
+
+    fn standing(&mut self) -> (&mut ReadingStatus, &mut Option<Reviewed>) {
+        (&mut self.status, &mut self.review)
+    }
+
+    fn approve(&mut self, decision: &Decision) -> Result<Vec<Correction>, String> {
+        if decision.matches.is_empty() {
+            self.accept(&decision.corrections)
+        } else {
+            Err("a contract takes no matches".into())
+        }
+    }
+}
+
+pub(super) fn open_contracts(prose: &[ContractReading]) -> impl Iterator<Item = OpenDocument> {
+    let open = prose
+        .iter()
+        .filter(|contract| matches!(contract.status, ReadingStatus::NeedsReview | ReadingStatus::Unreadable));
+    open.map(|contract| OpenDocument {
+        document_id: contract.document_id.clone(),
+        reason: contract.problems.first().cloned().unwrap_or_default(),
+    })
+}
+
+/// For each contract that was not applied.
+pub(super) fn contract_warnings(prose: &[ContractReading]) -> impl Iterator<Item = String> {
+    prose.iter().filter(|contract| contract.status != ReadingStatus::Verified).map(|contract| {
+        let cause = if contract.status.is_left_out() {
+            "the review left the contract out"
+        } else {
+            "the contract waits for review"
+        };
+        format!("{}: {cause}, so its terms were not applied", contract.document_id)
+    })
 }
 
 /// Tries the decisions on the stored readings, and looks up the products that they name.
@@ -58,26 +97,19 @@ pub(super) async fn check(
     job: &JobId,
     decisions: &[Decision],
 ) -> Result<(), ServiceError> {
-    let accepting = decisions.iter().filter(|decision| decision.action != Action::Reject);
-    let accepting: HashMap<&str, &Decision> =
-        accepting.map(|decision| (decision.document_id.as_str(), decision)).collect();
-    if accepting.is_empty() {
+    if decisions.iter().all(|decision| decision.action == Action::Reject) {
         return Ok(());
     }
     let mut with_matches = Vec::new();
     for chunk in checkpoint::of_step(store, job, EXTRACT).await? {
-        for mut reading in store.parse::<Vec<Reading>>(&chunk.output).await? {
-            let Some(decision) = accepting.get(reading.document_id.as_str()) else { continue };
-            let accepted = reading.accept(&decision.corrections, &decision.matches);
-            accepted.map_err(|cause| ServiceError::Invalid(format!("{}: {cause}", decision.document_id)))?;
-            with_matches.extend((!decision.matches.is_empty()).then_some(reading));
-        }
+        with_matches.append(&mut decisions::try_out(store.parse::<Vec<Reading>>(&chunk.output).await?, decisions)?);
     }
-    if with_matches.is_empty() {
-        return Ok(());
-    }
+    with_matches.retain(|reading| {
+        reading.invoice.iter().flat_map(|invoice| &invoice.items).any(|item| item.matched_code.is_some())
+    });
 
     for terms in checkpoint::of_step(store, job, TERMS).await? {
+        decisions::try_out(store.parse::<StoredTerms>(&terms.output).await?.prose, decisions)?;
         let found = find_products(store, prices, &terms.output, &with_matches).await?;
         for (reading, lines) in with_matches.iter().zip(found) {
             for (item, line) in reading.invoice.iter().flat_map(|invoice| &invoice.items).zip(lines) {

@@ -1,7 +1,7 @@
 //! Step 3: reads the contracts, and checks them together with the catalogs.
 
 use vouch_core::StepError;
-use vouch_invoices::READER_VERSION;
+use vouch_invoices::{ContractReading, READER_VERSION};
 use vouch_jobs::{
     documents::Pinned,
     step::{Input, Output, Step},
@@ -9,22 +9,44 @@ use vouch_jobs::{
 };
 
 use super::{
-    CONTRACT, CONTRACT_READER, LOAD,
+    CONTRACT, CONTRACT_READER, LOAD, contract_task,
     load::Plan,
     prices::{Prices, StoredTerms},
+    tasks::Task,
 };
+use crate::{Tools, files::scans, prompts};
 
-pub(super) async fn run(step: &mut Step, prices: &Prices) -> Result<(), StepError> {
+const NO_MODEL: &str =
+    "a contract in prose needs a model; set one, give the terms as JSON, or type them in as corrections";
+
+pub(super) async fn run(step: &mut Step, tools: &Tools, prices: &Prices) -> Result<(), StepError> {
     let [load] = step.earlier([LOAD]).await?;
-    let input = Input::new(&[(CONTRACT_READER, READER_VERSION)], &load.output.digest());
+    let Plan { references, catalogs, .. } = step.store.parse(&load.output).await?;
+    let mut documents: Vec<Pinned> = step.store.parse(&references).await?;
+    documents.retain(|document| document.kind == CONTRACT);
+    let mut decisions = step.decisions().await?;
+    decisions.retain(|one| documents.iter().any(|document| document.document_id == one.decision.document_id));
+    let input = Input::new(&[(CONTRACT_READER, READER_VERSION)], &(load.output.digest(), &decisions));
+    let input = input.asking(&step.job, &prompts::versions(&[prompts::CONTRACT]));
     if step.finished(&input).await?.is_some() {
         return Ok(());
     }
 
-    let Plan { references, catalogs, .. } = step.store.parse(&load.output).await?;
-    let mut contracts: Vec<Pinned> = step.store.parse(&references).await?;
-    contracts.retain(|document| document.kind == CONTRACT);
-    let stored = to_json(&StoredTerms { catalogs, contracts: prices.read_contracts(&step.store, &contracts).await? });
+    let in_json = prices.read_contracts(&step.store, &documents).await?;
+    let in_prose: Vec<&Pinned> =
+        documents.iter().zip(&in_json).filter(|(_, blob)| blob.is_none()).map(|(document, _)| document).collect();
+    let read = scans::then_ask(step, tools, &in_prose, (Task::Scan, Task::Contract), NO_MODEL).await?;
+    let mut prose: Vec<ContractReading> = in_prose
+        .iter()
+        .zip(read)
+        .map(|(document, read)| read.unwrap_or_else(|cause| contract_task::unread(document, cause)))
+        .collect();
+    crate::decisions::apply(&mut prose, &decisions).map_err(StepError::Permanent)?;
+    let mut contracts: Vec<_> = in_json.into_iter().flatten().collect();
+    for contract in prose.iter().filter_map(ContractReading::contract).collect::<Vec<_>>() {
+        contracts.push(step.store.put_blob(&step.folder(), to_json(&contract).get().to_owned().into()).await?);
+    }
+    let stored = to_json(&StoredTerms { catalogs, contracts, prose });
     // Loading them finds contracts that contradict each other.
     prices.terms(&step.store, &Payload::Inline(stored.clone())).await?;
     step.commit(&input, Output::new(stored, vec![references])).await.map(drop)

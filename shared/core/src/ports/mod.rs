@@ -2,6 +2,7 @@
 
 mod blobs;
 mod drop_folder;
+mod meter;
 mod queues;
 mod table;
 mod webhooks;
@@ -9,6 +10,7 @@ mod workflow;
 
 pub use blobs::{BlobRef, Blobs, SignedUpload};
 pub use drop_folder::{DropFolder, Dropped};
+pub use meter::Meter;
 pub use queues::{Backlog, Consumer, Receipt};
 pub use table::{Condition, Item, Key, Query, Table, Write, check_transaction};
 pub use webhooks::{Webhook, Webhooks};

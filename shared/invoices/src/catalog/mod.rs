@@ -2,6 +2,7 @@
 
 mod cells;
 mod columns;
+mod products;
 pub(crate) mod shard;
 mod sheets;
 
@@ -13,6 +14,7 @@ use vouch_documents::{Content, Fault, quote};
 
 use self::cells::Cells;
 use self::columns::{Column, Header, NoHeader};
+pub use self::products::{Product, ProductList};
 use self::shard::{Builder, KeyHash};
 pub(crate) use self::sheets::{RowId, locate};
 use crate::product::KeyKind;
@@ -26,6 +28,8 @@ pub struct CompiledCatalog {
     pub header: CatalogHeader,
     /// Those for product codes, then those for every other key.
     pub shards: Vec<Vec<u8>>,
+    /// For [`ProductList`]. Empty unless the options ask for it.
+    pub products: Vec<u8>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -56,13 +60,15 @@ impl CatalogHeader {
     }
 }
 
-/// What the user says about a catalog when uploading it.
+/// What the user says about a catalog when uploading it, and what is wanted of it.
 #[derive(Clone, Copy, Default)]
 pub struct CatalogOptions<'a> {
     /// Owns the rows that do not name one.
     pub supplier: Option<&'a str>,
     /// The heading of the column that holds the agreed prices.
     pub price_column: Option<&'a str>,
+    /// Only a search by likeness needs the descriptions themselves.
+    pub lists_products: bool,
 }
 
 pub fn compile_catalog(
@@ -71,7 +77,11 @@ pub fn compile_catalog(
     content: &Content,
 ) -> Result<CompiledCatalog, InputError> {
     let compile = || {
-        let mut compiler = Compiler { default_supplier: options.supplier.unwrap_or_default(), ..Compiler::default() };
+        let mut compiler = Compiler {
+            default_supplier: options.supplier.unwrap_or_default(),
+            products: options.lists_products.then(Vec::new),
+            ..Compiler::default()
+        };
         let (mut skipped, mut count) = (Vec::new(), 0);
         for sheet in sheets::of(content)? {
             let header = match Header::find(&sheet.text, options.price_column) {
@@ -131,6 +141,7 @@ struct Compiler<'a> {
     supplier_indexes: HashMap<(String, String), usize>,
     by_code: Builder,
     by_other: Builder,
+    products: Option<Vec<u8>>,
     has_price: bool,
     has_buyer_codes: bool,
     /// Of the first sheet that has one.
@@ -153,6 +164,11 @@ impl Compiler<'_> {
             }
             None => ("", price.as_ref()),
         };
+        if let Some(list) = self.products.as_mut().filter(|_| !code.is_empty()) {
+            let (description, unit) =
+                (header.cell(row, Column::Description), price.as_ref().and_then(|price| price.unit.as_deref()));
+            Product { code, description, unit }.add_to(list, supplier);
+        }
         let others = [
             key(KeyKind::BuyerCode, Column::BuyerCode),
             key(KeyKind::Unpadded, Column::Code),
@@ -206,6 +222,6 @@ impl Compiler<'_> {
             other_shards: others.len(),
         };
         shards.extend(others);
-        Ok(CompiledCatalog { header, shards })
+        Ok(CompiledCatalog { header, shards, products: self.products.unwrap_or_default() })
     }
 }

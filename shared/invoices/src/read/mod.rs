@@ -1,11 +1,12 @@
 //! Reads invoices: XML by its syntax, JSON and flat tables by their keys, and anything with a layout by its arithmetic.
 
+pub mod claims;
 mod hybrid;
 mod layout;
 mod part;
 mod record;
 mod role;
-mod vocabulary;
+pub(crate) mod vocabulary;
 mod xml;
 
 use std::cmp::Reverse;
@@ -26,6 +27,22 @@ struct Found {
     faults: Vec<Fault>,
 }
 
+impl Found {
+    fn into_reading(self, document: &DocumentRef) -> Reading {
+        Reading {
+            document_id: document.id.clone(),
+            document_version: document.version,
+            status: if self.faults.is_empty() { ReadingStatus::Verified } else { ReadingStatus::NeedsReview },
+            method: Some(self.method),
+            problems: self.faults.into_iter().map(|fault| InputError::new(document, fault).to_string()).collect(),
+            invoice: Some(self.invoice),
+            places: self.places,
+            model: None,
+            review: None,
+        }
+    }
+}
+
 /// What a reading's places point into.
 enum Source<'a> {
     Xml(&'a [u8]),
@@ -38,16 +55,7 @@ enum Source<'a> {
 /// Reads an invoice. Bad input gives a reading that is not verified and says why.
 pub fn read_invoice(document: &DocumentRef, content: &Content) -> Reading {
     match find(document, content) {
-        Ok((Found { method, invoice, places, faults }, _)) => Reading {
-            document_id: document.id.clone(),
-            document_version: document.version,
-            status: if faults.is_empty() { ReadingStatus::Verified } else { ReadingStatus::NeedsReview },
-            method: Some(method),
-            problems: faults.into_iter().map(|fault| InputError::new(document, fault).to_string()).collect(),
-            invoice: Some(invoice),
-            places,
-            review: None,
-        },
+        Ok((found, _)) => found.into_reading(document),
         Err(fault) => Reading::unreadable(document, &fault.to_string()),
     }
 }
@@ -71,7 +79,9 @@ pub(crate) fn locate(content: &Content, fragment: &str) -> Option<Place> {
     if let (Content::Pages { pages, .. }, Some(region)) = (content, cited) {
         return Place::on(pages, region);
     }
-    let (found, source) = find(&DocumentRef { id: String::new(), version: 0 }, content).ok()?;
+    let Ok((found, source)) = find(&DocumentRef { id: String::new(), version: 0 }, content) else {
+        return Place::on(&content.pages().ok()?, cited?);
+    };
     let path = Part::path_in(fragment)?;
     let line = || found.invoice.items.iter().find(|item| item.source_id.contains(&format!("#{fragment}&")));
     let region = cited.or(found.places.get(&path).copied()).or_else(|| Region::in_fragment(&line()?.source_id));
@@ -80,6 +90,7 @@ pub(crate) fn locate(content: &Content, fragment: &str) -> Option<Place> {
         (Source::Hybrid(pages, _), Some(region)) => Place::on(pages, region),
         (Source::Hybrid(_, attached), None) => xml::locate(attached?, fragment),
         (Source::Xml(bytes), _) => xml::locate(bytes, fragment),
+        (Source::Record(_), Some(region)) if cited.is_some() => Place::on(&content.pages().ok()?, region),
         (Source::Record(spans), _) => spans.locate(&path),
     }
 }

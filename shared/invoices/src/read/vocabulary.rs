@@ -8,7 +8,7 @@ use vouch_documents::fold;
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub(super) struct Sense: u64 {
+    pub(crate) struct Sense: u64 {
         const POSITION = 1;
         const CODE = 1 << 1;
         const GTIN = 1 << 2;
@@ -72,7 +72,7 @@ bitflags::bitflags! {
 macro_rules! sense {
     ($($name:ident)|+) => { $crate::read::vocabulary::Sense::empty()$(.union($crate::read::vocabulary::Sense::$name))+ };
 }
-pub(super) use sense;
+pub(crate) use sense;
 
 /// Folded phrases. `_` joins words, and `*` lets a word go on. The longest phrase at a place hides those within it.
 const PHRASES: &[(Sense, &str)] = &[
@@ -85,7 +85,7 @@ const PHRASES: &[(Sense, &str)] = &[
     (sense!(GTIN), "gtin ean ean13 upc barcode barkod gln"),
     (
         sense!(DESCRIPTION),
-        "descri* desc work works tatigkeit* gegenstand objet nature travaux prestazioni lavori oggetto causale trabajo* trabajos izahat \
+        "descri* desc specificatie specification spezifikation subscription abonnement suscripcion abbonamento arbeit voce work works tatigkeit* gegenstand objet nature travaux prestazioni lavori oggetto causale trabajo* trabajos izahat \
          details detail particulars *bezeichnung* *beschreibung* text leistung leistungen designation* \
          libelle prestation prestations intitule *omschrijving* beschrijving werkzaamheden concepto conceptos detalle \
          denominacion denominazione prestazione aciklama* cinsi mal_hizmet activity",
@@ -98,7 +98,7 @@ const PHRASES: &[(Sense, &str)] = &[
     ),
     (
         sense!(QUANTITY),
-        "qty qnty qtes qties usage seats users licenses licences mge geliefert tage nachte livre livree jours nuits nbre \
+        "time duration umfang dauer aufwand duree tijd tiempo qty qnty qtes qties usage seats users licenses licences mge geliefert tage nachte livre livree jours nuits nbre \
          geleverd stuks dagen nachten aant unid dias noches consumo giorni notti pezzi saat gun quantit* quant qte qt qta q_ta q_te hours hrs days nights units count pcs shipped delivered *menge anzahl \
          anz stunden stuck stk nombre_de nb heures aantal hoeveelheid uren cantidad cant uds unidades horas ore \
          miktar* adet",
@@ -109,7 +109,7 @@ const PHRASES: &[(Sense, &str)] = &[
     ),
     (
         sense!(PRICE),
-        "price* cost px pvp p_v_p listino fee_each costs *preis* prix tarif* tarief *prijs* precio* coste prezz* costo fiyat* ucret*",
+        "price* cost px pvp p_v_p listino fee_basis fee_each costs *preis* prix tarif* tarief *prijs* precio* coste prezz* costo fiyat* ucret*",
     ),
     (
         sense!(PRICE | EACH),
@@ -124,7 +124,7 @@ const PHRASES: &[(Sense, &str)] = &[
     ),
     (
         sense!(AMOUNT),
-        "amount* amt honorar honoraires onorario onorari cargos \
+        "amount* amt honorar honorarium honorarios honoraires onorario onorari cargos \
          value *betrag* *wert entgelt montant* valeur *bedrag* importe* valor monto importo valore tutar* \
          bedel*",
     ),
@@ -158,7 +158,7 @@ const PHRASES: &[(Sense, &str)] = &[
     ),
     (
         sense!(DISCOUNT),
-        "disc discount* promo* credit_applied dsc dscto desc_% bonif* abbuon* gutschein* bon_d_achat pronto_pago \
+        "disc discount* promo* credit_applied dsc dscto desc_% bonif bonificac* kort abbuon* gutschein* bon_d_achat pronto_pago \
          rebate* allowance* coupon voucher *rabatt* rab *nachlass* abschlag* remise* rem rabais \
          ristourne reduc* *korting* descuento* dto dcto scont* sc iskonto* isk indirim*",
     ),
@@ -184,7 +184,10 @@ const PHRASES: &[(Sense, &str)] = &[
          acompte* verse regle paye betaald aanbetaling voldaan pagado anticipo entregado pagato acconto odenen avans",
     ),
     (sense!(ROUNDING), "round* *rundung* arrondi* afronding* redondeo arrotondament* yuvarlama"),
-    (sense!(WITHHELD), "withh* retention einbehalt* retenue inhouding retencion* irpf ritenuta tevkifat* stopaj*"),
+    (
+        sense!(WITHHELD),
+        "withh* retention einbehalt* retenue inhouding retencion* irpf i_r_p_f ritenuta tevkifat* stopaj*",
+    ),
     (
         sense!(CARRIED),
         "carried brought c_f b_f carry_over *ubertrag* *uebertrag* vortrag report a_reporter over_te_dragen overdracht \
@@ -200,10 +203,10 @@ const PHRASES: &[(Sense, &str)] = &[
         "skonto* escompte betalingskorting early_payment weight *gewicht poids peso agirlik capital *kapital capitale \
          sermaye exchange *kurs kur kuru saved savings penalit* indemnite previous limit iban",
     ),
-    (sense!(INVOICE), "invoice* inv bill receipt"),
+    (sense!(INVOICE), "invoice* inv bill receipt fee_note"),
     (
         sense!(INVOICE | DAY_FIRST),
-        "*rechnung* abschlagsrechnung rechn re_nr rg_nr *facture* factura *factuur* fattura parcella fatura* honorarnote",
+        "*rechnung* abschlagsrechnung rechn re_nr rg_nr re_datum rg_datum fact fra fatt declaratie* minuta minuta_de_honorarios note_d_honoraires note_n *facture* factura *factuur* fattura parcella fatura* honorarnote",
     ),
     (sense!(CREDIT), "credit_note* credit_no credit_number credit_memo creditnote credit_invoice"),
     (
@@ -212,17 +215,18 @@ const PHRASES: &[(Sense, &str)] = &[
          nota_de_credito abono rectificativa nota_di_credito nota_credito nota_di_accredito alacak_dekontu",
     ),
     (sense!(DOCUMENT), "document* doc piece pieces stuknummer evrak beleg* dokument* belge*"),
-    (sense!(NUMBER), "credit_no credit_number # no nr n num nro number id *nummer *nr numero numara* nosu"),
+    (sense!(NUMBER), "credit_no credit_number note_n # no nr n num nro number id *nummer *nr numero numara* nosu"),
     (sense!(DATE), "date dated tax_point"),
-    (sense!(DATE | DAY_FIRST), "*datum* datum fecha data tarih tarih*"),
+    (sense!(DATE | DAY_FIRST), "*datum* re_datum rg_datum datum fecha data tarih tarih*"),
     (
         sense!(ISSUE),
-        "issue issued created erstellt etabli* emis emitida emessa opmaak* \
+        "issue issued created erstellt etabli* edite* emis emitida emessa opmaak* \
          ausstellung* ausgestellt emission emise facturation emision expedicion emissione duzenle*",
     ),
     (
         sense!(OTHER),
-        "order* po p_o purchase delivery ship* despatch dispatch supply period contract account original refers related \
+        "arrival departure check_in check_out anreise abreise arrivee depart aankomst vertrek llegada salida arrivo partenza \
+         pakbon order* po p_o purchase delivery ship* despatch dispatch supply period contract account original refers related \
          corrected previous against your quote project job phone tel fax page reg registration company bank version \
          payment *bestell* auftrag* liefer* leistungs* *zeitraum vertrag* konto* ursprung* ihre ihr seite telefon \
          angebot* projekt* bezug zur_rechnung zu_rechnung zahlung* commande livraison periode contrat associee origine \
@@ -234,16 +238,16 @@ const PHRASES: &[(Sense, &str)] = &[
         sense!(SELLER),
         "seller supplier vendor from bill_from sold_by issued_by service_provider verkaufer lieferant lief \
          rechnungssteller absender fournisseur vendeur emetteur leverancier verkoper afzender proveedor emisor vendedor \
-         fornitore cedente mittente satici tedarikci",
+         fornitore cedente prestatore mittente satici tedarikci",
     ),
     (
         sense!(BUYER),
         "buyer customer* client* bill_to billed_to billing_address invoice_to invoiced_to sold_to ship_to deliver_to to attn \
-         kaufer* kunde* *empfanger rechnungsadresse rechnungsanschrift lieferadresse lieferanschrift acheteur \
+         kaufer* kunde* kd deb attention t_a_v z_hd intestato *empfanger rechnungsadresse rechnungsanschrift lieferadresse lieferanschrift acheteur \
          destinataire facture_a facturer_a klant* debiteur* koper afnemer factuuradres factuur_aan aan comprador \
          facturar_a destinatario spett* cessionario committente intestatario sayin alici musteri*",
     ),
-    (sense!(NAME), "name nom naam nombre nome ad adi unvan* ragione_sociale razon_social firma"),
+    (sense!(NAME), "name denominazione nom naam nombre nome ad adi unvan* ragione_sociale razon_social firma"),
     (sense!(CURRENCY), "currency *wahrung *waehrung devise monnaie valuta munteenheid moneda divisa para_birimi doviz"),
     (
         sense!(TAX_ID),
@@ -252,7 +256,7 @@ const PHRASES: &[(Sense, &str)] = &[
     ),
     (
         sense!(LEGAL_FORM),
-        "ltd limited llc llp inc corp corporation plc pty gmbh mbh ag a_g kg ohg gbr ug e_k e_v sarl s_a_r_l sas s_a_s \
+        "ltd limited llc llp inc corp corporation plc pty gmbh gesmbh mbh kgaa ei eirl scop oy aps ag a_g kg ohg gbr ug e_k e_v sarl s_a_r_l sas s_a_s \
          sasu eurl sa s_a bv b_v nv n_v bvba vof v_o_f sl s_l slu srl s_r_l spa s_p_a snc s_n_c a_s sti sirketi",
     ),
     (
@@ -313,7 +317,7 @@ static MATCHER: LazyLock<(AhoCorasick, Vec<Sense>)> = LazyLock::new(|| {
 
 /// What a short text says.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Label {
+pub(crate) struct Label {
     pub senses: Sense,
     /// Those of the first word.
     pub opening: Sense,

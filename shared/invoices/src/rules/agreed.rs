@@ -68,7 +68,7 @@ pub(super) fn find(
     let mut options = Vec::new();
     for candidate in chosen {
         let mut agreed = cost(case, &candidate, discount.map(|(percent, _)| percent))?;
-        agreed.sources.extend(discount.map(|(_, contract)| contract.document.cite_term("discount_percent")));
+        agreed.sources.extend(discount.map(|(_, contract)| contract.cite("discount_percent")));
         options.push(agreed);
     }
     options.sort_by_key(|option| std::cmp::Reverse(option.amount));

@@ -63,7 +63,7 @@ pub(super) fn check(case: &Case, findings: &mut Findings) -> Result<(), OutOfRan
             continue;
         }
         if sources.is_empty() {
-            sources.push(contract.document.cite_term("allowed_charges"));
+            sources.push(contract.cite("allowed_charges"));
         }
         let name = charge.reason.as_ref().or(charge.reason_code.as_ref()).map_or("a charge".into(), |name| quote(name));
         let message = format!("{name} is {net}, of which the contract allows {expected}");

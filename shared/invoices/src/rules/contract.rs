@@ -13,7 +13,7 @@ pub(super) fn check_period(case: &Case, findings: &mut Findings) {
     let periods = contracts.iter().map(|contract| contract.period.to_string()).collect::<Vec<_>>().join(", ");
     let missed_bounds = contracts.iter().map(|contract| {
         let is_early = contract.period.from.is_some_and(|from| date < from);
-        contract.document.cite_term(if is_early { "valid_from" } else { "valid_to" })
+        contract.cite(if is_early { "valid_from" } else { "valid_to" })
     });
     let message = format!("issued on {date}, but the contract runs {periods}");
     let exception = case.raise_on_field(findings, Rule::OutsideContractPeriod, "issue_date", message);
@@ -30,6 +30,6 @@ pub(super) fn check_payment_terms(case: &Case, findings: &mut Findings) {
     if due < agreed && invoice.amount_due.is_none_or(|amount| !amount.is_zero()) {
         let message = format!("due on {due}, but the agreed {days} days end on {agreed}");
         let exception = case.raise_on_field(findings, Rule::PaymentTermsMismatch, "due_date", message);
-        exception.comparing(agreed, due).citing([contract.document.cite_term("payment_days")]);
+        exception.comparing(agreed, due).citing([contract.cite("payment_days")]);
     }
 }

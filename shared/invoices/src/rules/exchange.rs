@@ -27,8 +27,7 @@ impl Rate {
 
 /// The currency of amounts that do not name one, and where it is stated.
 pub(super) fn agreed_currency<'a>(case: &Case<'a>) -> Option<(&'a Currency, SourceId)> {
-    let of_contract =
-        |contract: &'a crate::Contract| Some((contract.currency.as_ref()?, contract.document.cite_term("currency")));
+    let of_contract = |contract: &'a crate::Contract| Some((contract.currency.as_ref()?, contract.cite("currency")));
     let of_catalogs = || {
         let listed = case.supplier.catalogs().flat_map(|(header, supplier)| {
             supplier.currencies.iter().map(move |currency| (currency, header, supplier.first_row))

@@ -103,7 +103,11 @@ impl Line<'_> {
         let per_unit = |amount| (calc(amount) / quantity).get().map(|price| precision.show_price(price));
         let billed = if self.case.invoice.tax_included.is_some() { precision.round(billed) } else { billed };
         let (expected, actual) = (per_unit(agreed.amount)?, per_unit(billed)?);
-        let how = if product.by == MatchedBy::Description { ", matched by its description" } else { "" };
+        let how = match (product.by, &product.code) {
+            (MatchedBy::Description, _) => ", matched by its description".into(),
+            (MatchedBy::Model, Some(code)) => format!(", matched to {} by a model", quote(&code.to_uppercase())),
+            _ => String::new(),
+        };
         let message = format!("{quantity} billed at {actual}, agreed at {expected}{how}");
         let exception = self.raise(findings, Rule::PriceAboveAgreed, "unit_price", message);
         exception.comparing(expected, actual).costing(excess).citing(agreed.sources);
@@ -119,7 +123,7 @@ impl Line<'_> {
         match (matched, &self.item.product_code) {
             (LineMatch::Product(product), _) => Ok(product),
             _ if !supplier.has_prices() => Err(UncheckedReason::NoPrices),
-            (LineMatch::Ambiguous, None) => Err(UncheckedReason::AmbiguousProduct),
+            (LineMatch::Ambiguous | LineMatch::Doubtful(_), None) => Err(UncheckedReason::AmbiguousProduct),
             (LineMatch::Unmatched, None) => Err(UncheckedReason::NoProductCode),
             (_, Some(code)) => {
                 let message = format!("the supplier's prices have no product {}", quote(code));

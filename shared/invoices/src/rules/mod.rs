@@ -16,8 +16,8 @@ use serde::{Deserialize, Serialize};
 use crate::money::{Calc, OutOfRange, Precision};
 use crate::terms::Supplier;
 use crate::{
-    Contract, Currency, Direction, DocumentRef, Exception, Fingerprint, Invoice, InvoiceMatches, Method, Purpose,
-    Reading, ReadingStatus, Rule, SourceId, Tally, Terms, UncheckedReason,
+    Contract, Currency, Direction, DocumentRef, Exception, Fingerprint, Invoice, InvoiceMatches, LineMatch, Method,
+    Purpose, Reading, ReadingStatus, Rule, SourceId, Tally, Terms, UncheckedReason,
 };
 
 /// One invoice after the rules, before it is compared with any other.
@@ -27,7 +27,7 @@ pub struct Checked {
     pub status: ReadingStatus,
     /// Only a verified reading claims its number.
     pub fingerprint: Option<Fingerprint>,
-    /// The first reason why the reading is not verified.
+    /// The first reason why the reading is not verified, or else why a match is in doubt.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -101,6 +101,8 @@ impl Findings {
 struct Case<'a> {
     document: DocumentRef,
     invoice: &'a Invoice,
+    /// Those of a model's reading, which reading the document again would not find.
+    places: Option<&'a BTreeMap<String, vouch_documents::Region>>,
     supplier: Supplier<'a>,
     /// The one in force on the issue date.
     contract: Option<&'a Contract>,
@@ -132,7 +134,14 @@ impl Case<'_> {
         field: &str,
         message: String,
     ) -> &'f mut Exception {
-        self.raise(findings, rule, field.to_owned(), self.document.cite_field(field), message)
+        self.raise(findings, rule, field.to_owned(), self.cite_field(field), message)
+    }
+
+    fn cite_field(&self, field: &str) -> SourceId {
+        match self.places.and_then(|places| places.get(field)) {
+            Some(region) => self.document.cite_field(&format!("{field}&{region}")),
+            None => self.document.cite_field(field),
+        }
     }
 
     fn warn(&self, findings: &mut Findings, text: impl std::fmt::Display) {
@@ -151,11 +160,12 @@ impl Case<'_> {
 }
 
 pub fn check_invoice(terms: &Terms, reading: &Reading, matches: &InvoiceMatches) -> Checked {
+    let doubt = |line: &LineMatch| if let LineMatch::Doubtful(reason) = line { Some(reason.clone()) } else { None };
     let mut checked = Checked {
         document_id: reading.document_id.clone(),
         status: reading.status,
         fingerprint: None,
-        problem: reading.problems.first().cloned(),
+        problem: reading.problems.first().cloned().or_else(|| matches.iter().find_map(doubt)),
         is_reviewed: reading.review.is_some(),
         rendition: None,
         findings: None,
@@ -163,7 +173,9 @@ pub fn check_invoice(terms: &Terms, reading: &Reading, matches: &InvoiceMatches)
     let Some(invoice) = reading.invoice_to_check() else { return checked };
     let supplier = terms.supplier_of(invoice);
     let contract = supplier.contract_on(invoice.issue_date);
-    let case = Case { document: reading.document(), invoice, supplier, contract, precision: invoice.precision() };
+    let places = Some(&reading.places).filter(|_| reading.method == Some(Method::Model));
+    let case =
+        Case { document: reading.document(), invoice, places, supplier, contract, precision: invoice.precision() };
 
     let mut findings = apply_rules(&case, matches);
     match reading.status {

@@ -26,7 +26,7 @@ pub(super) fn check(case: &Case, findings: &mut Findings) -> Result<(), OutOfRan
     if !nets.iter().any(adds_up) {
         let computed = case.precision.round((calc(*net) + *tax).get()?);
         let message = format!("the total is {stated}, but lines, discounts, charges and tax add up to {computed}");
-        case.raise(findings, Rule::GrandTotalMismatch, "grand_total".into(), case.document.cite_field(field), message)
+        case.raise(findings, Rule::GrandTotalMismatch, "grand_total".into(), case.cite_field(field), message)
             .comparing(computed, stated)
             .costing(case.precision.round((calc(stated) - computed).get()?));
     } else if let Some(due) = invoice.amount_due.filter(|_| case.is_purchase()) {

@@ -29,7 +29,7 @@ fn a_bad_contract_is_refused_with_the_place_and_the_cause() {
         (contract(r#""exchange_rates": [{"currency": "USD", "rate": 0}]"#), "rate \"0\" is not above zero"),
     ];
     for (text, cause) in cases {
-        let message = read_contract(&document("c.json"), &plain(&text)).unwrap_err().to_string();
+        let message = read_contract(&document("c.json"), &plain(&text)).unwrap().unwrap_err().to_string();
         assert!(message.starts_with("c.json: line ") && message.contains(cause), "{message}");
     }
 }
@@ -41,7 +41,7 @@ fn of_overlapping_contracts_the_later_applies_and_a_tie_is_refused() {
     let outcome = reconcile(&[bill([line("A", "1", "10.00")])], &[CATALOG], &[&new, &old]);
     assert_eq!(found(&outcome), ["price_above_agreed items[0].unit_price 1.00"]);
 
-    let twins = ["a.json", "b.json"].map(|id| read_contract(&document(id), &plain(&old)).unwrap());
+    let twins = ["a.json", "b.json"].map(|id| read_contract(&document(id), &plain(&old)).unwrap().unwrap());
     let message = Terms::new(twins.into(), Vec::new()).err().unwrap().to_string();
     assert!(message.starts_with("b.json: a.json is with the same supplier"), "{message}");
 }

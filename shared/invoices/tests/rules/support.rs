@@ -144,7 +144,7 @@ pub fn reconcile_files(invoices: &[String], catalogs: &[&str], contracts: &[&str
     };
     let (headers, shards): (Vec<_>, Vec<_>) =
         catalogs.iter().enumerate().map(compile).map(|c| (c.header, c.shards)).unzip();
-    let read = |(index, text): (usize, &&str)| read_contract(&name(index, "json"), &plain(&text)).unwrap();
+    let read = |(index, text): (usize, &&str)| read_contract(&name(index, "json"), &plain(&text)).unwrap().unwrap();
     let terms = Terms::new(contracts.iter().enumerate().map(read).collect(), headers).unwrap();
     let readings: Vec<_> =
         invoices.iter().zip(0..).map(|(xml, index)| read_invoice(&name(index, "xml"), &plain(&xml))).collect();

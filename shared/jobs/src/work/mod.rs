@@ -4,6 +4,7 @@
 //! gets their results once they are all there.
 
 mod lease;
+pub(crate) mod meter;
 mod run;
 
 use std::{collections::BTreeSet, time::Duration};

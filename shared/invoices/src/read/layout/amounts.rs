@@ -5,7 +5,7 @@ use std::ops::Range;
 use rust_decimal::Decimal;
 
 use super::columns::{Header, Leaning};
-use super::figures::Figure;
+use super::figures::{Figure, Meaning};
 use super::naming::{self, Names};
 use super::pricing::{self, Priced, Proof};
 use super::rows::{self, Row};
@@ -15,6 +15,7 @@ use super::totals::{Ledger, Totals};
 use super::{Doubt, Draft};
 use crate::currency::CurrencyMark;
 use crate::read::Part;
+use crate::read::vocabulary::sense;
 use crate::{Adjustment, Item, Tax, TaxIncluded, TaxTreatment};
 
 /// Bounds the readings that are tried.
@@ -67,7 +68,13 @@ impl<'a> Amounts<'a> {
 
     fn of(table: &Table, rows: &[Row], lines: Range<usize>, figures: &'a [Figure], draft: &Draft) -> Amounts<'a> {
         let is_foreign = |figure: &&Figure| matches!((&figure.mark, &draft.invoice.currency), (Some(CurrencyMark::Certain(own)), Some(currency)) if own != currency);
-        let after = &figures[figures.partition_point(|figure| figure.line < lines.end)..];
+        let mut after = &figures[figures.partition_point(|figure| figure.line < lines.end)..];
+        // A summary at the top may hold the only totals. A list without quantities could be of payments.
+        if after.iter().all(|figure| figure.meaning != Meaning::Sum && !figure.label.has(sense!(TOTAL)))
+            && rows.iter().any(|row| row.priced.quantity.is_some())
+        {
+            after = &figures[..figures.partition_point(|figure| figure.line < lines.start)];
+        }
         let after: Vec<&Figure> = after.iter().filter(|figure| !is_foreign(figure)).take(MOST_FIGURES).collect();
         let priced: Vec<&Priced> = rows.iter().map(|row| &row.priced).collect();
         let slack = if draft.is_scan { Decimal::ZERO } else { draft.invoice.precision().step() };
@@ -104,8 +111,26 @@ impl<'a> Amounts<'a> {
     /// Net lines come before the same lines with tax, and lines with prices before a summary of them.
     fn or(self, other: Amounts<'a>) -> Amounts<'a> {
         let (mut best, other) = if other.cost < self.cost { (other, self) } else { (self, other) };
-        let key =
-            |(priced, ..): &(Priced, Names, Spot)| (priced.quantity.map(|quantity| quantity.value), priced.total.value);
+        // A summary that adds up does not excuse an error in the lines that it sums.
+        let products = |amounts: &Amounts| amounts.items.iter().filter(|(priced, ..)| priced.is_product()).count();
+        let is_apart = best.lines.end <= other.lines.start || other.lines.end <= best.lines.start;
+        if best.cost.0 == 0
+            && best.totals.doubts.is_empty()
+            && is_apart
+            && products(&best) == 0
+            && products(&other) * 2 >= other.items.len()
+            && let Some((.., spot)) = other
+                .items
+                .iter()
+                .find(|(priced, ..)| priced.proof == Proof::None && priced.quantity.and(priced.price).is_some())
+        {
+            best.totals
+                .doubts
+                .push(Doubt::at(*spot, "a line of another table does not follow from its quantity and price"));
+        }
+        let key = |(priced, ..): &(Priced, Names, Spot)| {
+            (priced.quantity.map_or(Decimal::ONE, |quantity| quantity.value), priced.total.value)
+        };
         if best.cost.0 == 0
             && best.cost == other.cost
             && best.totals.doubts.is_empty()
@@ -186,8 +211,7 @@ impl<'a> Amounts<'a> {
                 (Part::Charge, draft.invoice.charges.len())
             };
             // A total of charges does not say which they are.
-            let reason =
-                Some(figure.words.clone()).filter(|_| !figure.label.has(crate::read::vocabulary::sense!(TOTAL)));
+            let reason = Some(figure.words.clone()).filter(|_| !figure.label.has(sense!(TOTAL)));
             draft.place(part.path(index, "amount"), figure.amount.spot);
             let source_id = draft.cite(part, index, figure.amount.spot);
             let list = if amount < Decimal::ZERO { &mut draft.invoice.allowances } else { &mut draft.invoice.charges };

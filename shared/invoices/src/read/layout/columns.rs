@@ -44,6 +44,11 @@ pub(super) enum Leaning {
 
 impl Header {
     pub fn find_all(lines: &[Line]) -> Vec<Header> {
+        Some(Header::find(lines, false)).filter(|found| !found.is_empty()).unwrap_or_else(|| Header::find(lines, true))
+    }
+
+    /// As a last resort, any short word before a heading of amounts names the items.
+    fn find(lines: &[Line], is_last_resort: bool) -> Vec<Header> {
         let (mut headers, mut start) = (Vec::new(), 0);
         while start < lines.len() {
             let is_close = |at: &usize| *at == start || lines[*at].pitch_from(&lines[at - 1]) < 2.2;
@@ -51,18 +56,21 @@ impl Header {
                 .take(MOST_HEADER_LINES * 2)
                 .take_while(|at| may_be_heading(&lines[*at]) && is_close(at));
             let end = start + run.count();
-            headers.extend(Header::within(lines, start..end));
+            headers.extend(Header::within(lines, start..end, is_last_resort));
             start = end.max(start + 1);
         }
         headers
     }
 
     /// Starts from the line that names most columns, and adds the lines around it whose words stack onto those.
-    fn within(lines: &[Line], run: Range<usize>) -> Option<Header> {
+    fn within(lines: &[Line], run: Range<usize>, is_last_resort: bool) -> Option<Header> {
         let named =
             |at: &usize| headings(&lines[*at]).iter().filter(|cell| Role::of(cell.label) != Role::Unknown).count();
-        let seed =
-            run.clone().rev().max_by_key(named).filter(|seed| named(seed) >= 2 || is_short_header(&lines[*seed]))?;
+        let seed = run
+            .clone()
+            .rev()
+            .max_by_key(named)
+            .filter(|seed| named(seed) >= 2 || is_short_header(&lines[*seed], is_last_resort))?;
         let mut header = Header { lines: seed..seed + 1, columns: Vec::new() };
         headings(&lines[seed]).into_iter().for_each(|cell| header.stack(cell));
         for at in seed + 1..run.end {
@@ -84,7 +92,7 @@ impl Header {
             column.label = text::label(column.cells.iter().flat_map(|cell| &cell.tokens));
             column.role = Role::of(column.label);
         }
-        header.settle_vague_roles();
+        header.settle_vague_roles(is_last_resort);
         let has = |roles: &[Role]| header.columns.iter().any(|column| roles.contains(&column.role));
         let is_of_items =
             has(&[Role::Description, Role::Code, Role::Quantity]) && has(&[Role::Total, Role::Money, Role::Price]);
@@ -147,7 +155,7 @@ impl Header {
     }
 
     /// Gives the roles that no heading names to the columns that stand where they usually do.
-    fn settle_vague_roles(&mut self) {
+    fn settle_vague_roles(&mut self, is_last_resort: bool) {
         let columns = &mut self.columns;
         let last = |columns: &[Column], is_wanted: &dyn Fn(Role) -> bool| {
             columns.iter().rposition(|column| is_wanted(column.role))
@@ -159,11 +167,19 @@ impl Header {
             descriptions > 1 && column.role == Role::Description && column.label.has(sense!(CODE | NUMBER))
         };
         columns.iter_mut().filter(is_code).take(1).for_each(|column| column.role = Role::Code);
+        // `Nombre` is a name in Spanish and a count in French.
+        if last(columns, &|role| role == Role::Quantity).is_none()
+            && let Some(at) = last(columns, &|role| role == Role::Description)
+                .filter(|at| descriptions > 1 && columns[*at].label.senses == sense!(NAME))
+        {
+            columns[at].role = Role::Quantity;
+        }
         let quantity = last(columns, &|role| role == Role::Quantity);
         if last(columns, &|role| role == Role::Description).is_none() {
             let first_number =
                 columns.iter().position(|column| column.role == Role::Quantity || column.role.is_money());
-            let unnamed = || last(&columns[..first_number?], &is_vague).filter(|_| quantity.is_some());
+            let unnamed =
+                || last(&columns[..first_number?], &is_vague).filter(|_| quantity.is_some() || is_last_resort);
             if let Some(at) = last(columns, &|role| role == Role::Item).or_else(unnamed) {
                 columns[at].role = Role::Description;
             }
@@ -184,11 +200,17 @@ impl Header {
         let is_spare = |column: &Column| {
             is_vague(column.role)
                 && !column.label.has(sense!(DISCOUNT))
-                && column.label.known + column.label.unknown > 0
+                && column
+                    .cells
+                    .iter()
+                    .flat_map(|cell| &cell.tokens)
+                    .any(|token| token.mark.is_some() || column.label.known + column.label.unknown > 0)
         };
         let after =
             last(columns, &|role| role.is_money() || role.is_text() || role == Role::Quantity).unwrap_or_default();
-        if let Some(at) = columns.iter().rposition(is_spare).filter(|at| *at > after && !columns.iter().any(is_total)) {
+        let spare = || (after + 1..columns.len()).rev().filter(|at| is_spare(&columns[*at]));
+        let charged = spare().find(|at| columns[*at].label.senses == sense!(CHARGE));
+        if let Some(at) = charged.or(spare().next()).filter(|_| !columns.iter().any(is_total)) {
             columns[at].role = Role::Total;
         }
     }
@@ -211,10 +233,14 @@ impl Header {
 }
 
 /// Two or three short headings, of which only the first says what it is.
-fn is_short_header(line: &Line) -> bool {
+fn is_short_header(line: &Line, is_last_resort: bool) -> bool {
     let is_short = |cell: &Cell| cell.tokens.len() <= 3 && !cell.text().contains(':');
     let names_items = |cell: &Cell| matches!(Role::of(cell.label), Role::Description | Role::Item);
-    (2..=3).contains(&line.cells.len()) && line.cells.iter().all(is_short) && line.cells.iter().take(2).any(names_items)
+    (2..=3).contains(&line.cells.len())
+        && line.cells.iter().all(is_short)
+        && (line.cells.iter().take(2).any(names_items)
+            || is_last_resort
+                && line.cells[1..].iter().any(|cell| cell.label.is_pure() && Role::of(cell.label).is_money()))
 }
 
 fn may_be_heading(line: &Line) -> bool {

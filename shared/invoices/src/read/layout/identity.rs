@@ -47,8 +47,8 @@ pub(super) fn read_kind(draft: &mut Draft, head: &[Line], fields: &[Field]) {
             && (!is_invoice || fold::compact(&cell.text()).contains("proforma"))
     };
     match cells().find(|(_, cell)| is_other(cell)) {
-        Some((_, cell)) => draft.doubt_at(
-            text::spot(&cell.tokens),
+        Some((_, cell)) => draft.doubt_for_good(
+            Some(text::spot(&cell.tokens)),
             format!("the document calls itself {}, which is no invoice", quote(&cell.text())),
         ),
         None if !is_invoice => draft.doubt("the document does not call itself an invoice or a credit note"),
@@ -98,6 +98,7 @@ pub(super) fn read_number(draft: &mut Draft, lines: &[Line], fields: &[Field]) -
             return None;
         }
         let around = &lines[field.line.saturating_sub(NEAR_TITLE)..(field.line + 3).min(lines.len())];
+        let has_date = fields.get(at + 1).is_some_and(|date| is_dated(field, date));
         let is_credited =
             draft.invoice.document_type == DocumentType::CreditNote && has(sense!(INVOICE)) && !has(sense!(CREDIT));
         let kind = match () {
@@ -110,15 +111,20 @@ pub(super) fn read_number(draft: &mut Draft, lines: &[Line], fields: &[Field]) -
                 1
             }
             () if has(sense!(INVOICE | CREDIT)) && has(sense!(NUMBER)) => 4,
-            () if !label.is_pure() || has(sense!(DATE)) => return None,
+            () if !label.is_pure() || has(sense!(DATE)) && !(has(sense!(NUMBER)) && has_date) => return None,
             () if has(sense!(INVOICE | CREDIT)) || has(sense!(DOCUMENT)) && has(sense!(NUMBER)) => 3,
             () if has(sense!(NUMBER)) && around.iter().any(has_title) => 2,
+            () if label.senses == sense!(CODE)
+                && lines[field.line.saturating_sub(1)..=field.line].iter().any(has_title) =>
+            {
+                1
+            }
             () if has(sense!(NUMBER)) && field.label.known == 1 && fields.get(at + 1).is_some_and(Field::is_date) => 1,
             () => return None,
         };
         // A credit note also names the invoice that it credits.
         let is_own_kind = has(sense!(CREDIT)) && draft.invoice.document_type == DocumentType::CreditNote;
-        let has_date = fields.get(at + 1).is_some_and(|date| is_dated(field, date));
+
         Some(u8::from(is_own_kind) * 32 + kind * 4 + u8::from(label.is_pure() || has_date) * 2)
     };
     let text = |field: &Field| {
@@ -130,8 +136,8 @@ pub(super) fn read_number(draft: &mut Draft, lines: &[Line], fields: &[Field]) -
     let (at, field) = found.first()?;
     let (number, spot) = (text(field), text::spot(field.value));
     if let Some((_, other)) = found.get(1) {
-        draft.doubt_at(
-            text::spot(other.value),
+        draft.doubt_for_good(
+            Some(text::spot(other.value)),
             format!(
                 "invoice_number may be {} or {}; a file must hold one invoice",
                 quote(&number),
@@ -139,7 +145,7 @@ pub(super) fn read_number(draft: &mut Draft, lines: &[Line], fields: &[Field]) -
             ),
         );
     } else if field.value.iter().any(|token| token.is_doubtful) {
-        draft.doubt_at(spot, format!("invoice_number {} is hard to make out", quote(&number)));
+        draft.doubt_for_good(Some(spot), format!("invoice_number {} is hard to make out", quote(&number)));
     }
     draft.place("invoice_number", spot);
     draft.invoice.invoice_number = Some(number);
@@ -182,6 +188,12 @@ pub(super) fn read_dates(
                 Some(2)
             }
             () if is_own && label.is_pure() => Some(2),
+            () if number.is_some_and(|number| fields[number].line == field.line)
+                && label.known == 0
+                && label.unknown <= 2 =>
+            {
+                Some(2)
+            }
             // A letter gives its place and date without a label.
             () => {
                 (lines[field.line].page == 0 && label.unknown <= 2 && !label.has(sense!(DATE | BUYER | SELLER | ITEM)))
@@ -203,7 +215,7 @@ pub(super) fn read_dates(
     if let Some((_, other)) = issued.get(1) {
         draft.doubt_at(spot, format!("issue_date may be {} or {}", quote(&text(issue)), quote(&text(other))));
     } else if issue.value[0].is_doubtful {
-        draft.doubt_at(spot, format!("issue_date {} is hard to make out", quote(&text(issue))));
+        draft.doubt_for_good(Some(spot), format!("issue_date {} is hard to make out", quote(&text(issue))));
     }
 
     let due = due.last().filter(|(_, field)| !field.value[0].is_doubtful).map(|(_, field)| *field);
@@ -234,8 +246,8 @@ pub(super) fn read_dates(
                     quote(&text(issue))
                 ));
             }
-            (None, None) => draft.doubt_at(
-                spot,
+            (None, None) => draft.doubt_for_good(
+                Some(spot),
                 format!("issue_date {} is ambiguous: the day or the month may come first", quote(&text(issue))),
             ),
         }

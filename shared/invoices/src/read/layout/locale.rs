@@ -107,7 +107,7 @@ impl Locale {
         let found = labelled.or_else(|| match (&votes[..], shared) {
             ([(first, (most, spot)), rest @ ..], _) => {
                 if let Some((second, _)) = rest.first().filter(|(_, (count, _))| count * 2 > *most) {
-                    draft.doubt_at(*spot, format!("currency may be {first} or {second}"));
+                    draft.doubt_for_good(Some(*spot), format!("currency may be {first} or {second}"));
                 }
                 Some((first.clone(), *spot))
             }
@@ -116,7 +116,7 @@ impl Locale {
                 if usual.as_deref() != Some("USD") && usual.as_deref() != Some("JPY")
                     || lines.iter().flat_map(Line::tokens).any(is_elsewhere)
                 {
-                    draft.doubt_at(spot, "currency is given only by a sign that several currencies share");
+                    draft.doubt_for_good(Some(spot), "currency is given only by a sign that several currencies share");
                 }
                 Some((usual?, spot))
             }

@@ -42,11 +42,13 @@ struct Doubt {
     cause: String,
     /// How much it counts against the reading when none is free of doubt.
     weight: usize,
+    /// The page itself leaves it open, so no other reader could settle it.
+    is_lasting: bool,
 }
 
 impl Doubt {
     fn new(cause: impl Into<String>) -> Doubt {
-        Doubt { spot: None, cause: cause.into(), weight: 1 }
+        Doubt { spot: None, cause: cause.into(), weight: 1, is_lasting: false }
     }
 
     fn at(spot: Spot, cause: impl Into<String>) -> Doubt {
@@ -89,10 +91,35 @@ impl Draft<'_> {
     fn doubt_at(&mut self, spot: Spot, cause: impl Into<String>) {
         self.doubts.push(Doubt::at(spot, cause));
     }
+
+    fn doubt_for_good(&mut self, spot: Option<Spot>, cause: impl Into<String>) {
+        self.doubts.push(Doubt { spot, is_lasting: true, ..Doubt::new(cause) });
+    }
+
+    fn fault(&self, doubt: &Doubt) -> Fault {
+        Fault { position: doubt.spot.map(|spot| self.region(spot).position()), cause: doubt.cause.clone() }
+    }
 }
 
-/// Fails if nothing on the pages looks like an invoice.
-pub(super) fn read(document: &DocumentRef, pages: &[Page]) -> Result<Found, Fault> {
+/// What this reader leaves to another.
+#[derive(Default)]
+pub(super) struct Survey {
+    /// Without a date or a supplier that is in doubt.
+    pub invoice: Invoice,
+    pub places: BTreeMap<String, Region>,
+    pub lasting: Vec<Fault>,
+}
+
+pub(super) fn survey(document: &DocumentRef, pages: &[Page]) -> Survey {
+    let Some(mut draft) = best_draft(document, pages) else { return Survey::default() };
+    let is_doubted = |field: &str| draft.doubts.iter().any(|doubt| !doubt.is_lasting && doubt.cause.starts_with(field));
+    draft.invoice.issue_date.take_if(|_| is_doubted("issue_date"));
+    draft.invoice.supplier.take_if(|_| is_doubted("supplier"));
+    let lasting = draft.doubts.iter().filter(|doubt| doubt.is_lasting).map(|doubt| draft.fault(doubt)).collect();
+    Survey { invoice: draft.invoice, places: draft.places, lasting }
+}
+
+fn best_draft<'a>(document: &'a DocumentRef, pages: &'a [Page]) -> Option<Draft<'a>> {
     let mut best: Option<(usize, Draft)> = None;
     for notation in Notation::candidates(pages) {
         // Spaces between digits part two numbers only if nothing adds up otherwise.
@@ -102,15 +129,20 @@ pub(super) fn read(document: &DocumentRef, pages: &[Page]) -> Result<Found, Faul
         let (cost, mut draft) = draft(document, pages, &text::lines(pages, notation));
         best = Some(match best {
             Some((0, first)) if cost == 0 && first.invoice.items != draft.invoice.items => {
-                draft.doubt("two readings add up: one with decimal points, and one with decimal commas");
+                draft.doubt_for_good(None, "two readings add up: one with decimal points, and one with decimal commas");
                 (cost, draft)
             }
             Some(best) if best.0 <= cost => best,
             _ => (cost, draft),
         });
     }
-    let (_, draft) = best
-        .filter(|(_, draft)| {
+    best.map(|(_, draft)| draft)
+}
+
+/// Fails if nothing on the pages looks like an invoice.
+pub(super) fn read(document: &DocumentRef, pages: &[Page]) -> Result<Found, Fault> {
+    let draft = best_draft(document, pages)
+        .filter(|draft| {
             !draft.invoice.items.is_empty()
                 || draft.invoice.grand_total.is_some()
                 || draft.invoice.invoice_number.is_some()
@@ -118,11 +150,8 @@ pub(super) fn read(document: &DocumentRef, pages: &[Page]) -> Result<Found, Faul
         .ok_or_else(|| {
             Fault::new("no invoice was found in it: it has no invoice number, no table of lines and no total")
         })?;
-    let fault = |doubt: &Doubt| Fault {
-        position: doubt.spot.map(|spot| draft.region(spot).position()),
-        cause: doubt.cause.clone(),
-    };
-    let mut faults: Vec<Fault> = draft.doubts.iter().map(fault).collect();
+
+    let mut faults: Vec<Fault> = draft.doubts.iter().map(|doubt| draft.fault(doubt)).collect();
     faults.extend(draft.invoice.missing().map(|field| Fault::new(format!("{field} was not found"))));
     let method = match pages[0].origin {
         _ if draft.is_scan => Method::Ocr,
@@ -184,6 +213,9 @@ fn doubt_turkish(draft: &mut Draft, lines: &[Line]) {
     if let Some(lack) = draft.pages.iter().find_map(lack)
         && lines.iter().flat_map(Line::tokens).map(|token| fold::compact(&token.text)).any(is_turkish)
     {
-        draft.doubt(format!("the scan is in Turkish, so its names and descriptions may be garbled: {lack}"));
+        draft.doubt_for_good(
+            None,
+            format!("the scan is in Turkish, so its names and descriptions may be garbled: {lack}"),
+        );
     }
 }

@@ -1,5 +1,8 @@
 //! Finds a row's product code and description. Arithmetic cannot check them, so each needs a heading or a label.
 
+use vouch_documents::date::{DateError, DateStyle};
+
+use super::columns::Column;
 use super::rows::{Row, WRAPPED};
 use super::table::{Table, TableLine};
 use super::text::{self, Spot};
@@ -73,7 +76,10 @@ pub(super) fn read(table: &Table, rows: &[Row]) -> Vec<Names> {
                 }
                 _ => &mut names.code,
             };
-            *field = field.take().or(value.filter(|value| !is_vague || looks_like_code(&value.text)));
+            *field = field.take().or(value.filter(|value| match heading.role {
+                Role::Position => looks_like_code(&value.text.replace(' ', "")),
+                _ => !is_vague || looks_like_code(&value.text),
+            }));
         }
     }
     for (names, row) in all.iter_mut().zip(rows) {
@@ -86,7 +92,29 @@ pub(super) fn read(table: &Table, rows: &[Row]) -> Vec<Names> {
             description.text = rest.to_owned();
         }
     }
+    let names_both =
+        |column: &Column| column.role == Role::Description && column.label.has(sense!(CODE | ITEM | NUMBER));
+    if table.columns.iter().any(names_both) {
+        split_codes(&mut all);
+    }
     all
+}
+
+/// Under a heading such as `Part / description`, a code begins every row or none.
+fn split_codes(all: &mut [Names]) {
+    let split = |names: &Names| {
+        let description = names.description.as_ref().filter(|_| names.code.is_none())?;
+        let (code, rest) = description.text.split_once(' ')?;
+        let is_code = looks_like_code(code)
+            && code.len() > 4
+            && code.contains(|c: char| c.is_ascii_digit())
+            && DateStyle::default().parse(code) == Err(DateError::Malformed);
+        is_code.then(|| [code, rest].map(|text| Some(Phrase { text: text.into(), ..description.clone() })))
+    };
+    let parts: Option<Vec<_>> = all.iter().map(split).collect();
+    for (names, parts) in all.iter_mut().zip(parts.unwrap_or_default()) {
+        [names.code, names.description] = parts;
+    }
 }
 
 /// Whether a column only numbers the rows.
@@ -115,8 +143,7 @@ fn leading_code(description: &str) -> Option<(&str, &str)> {
         looks_like_code(code)
             && code.len() >= 4
             && code.contains(|c: char| c.is_ascii_digit())
-            && vouch_documents::date::DateStyle::default().parse(code).is_err()
-                | code.bytes().all(|byte| byte.is_ascii_digit())
+            && DateStyle::default().parse(code).is_err() | code.bytes().all(|byte| byte.is_ascii_digit())
     };
     bracketed.or_else(|| description.split_once(" - ").filter(is_code))
 }

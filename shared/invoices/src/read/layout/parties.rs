@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use vouch_documents::{fold, quote};
+use vouch_documents::{fold, page::Rect, quote};
 
 use super::Draft;
 use super::fields::Field;
@@ -84,7 +84,16 @@ pub(super) fn read(draft: &mut Draft, lines: &[Line], table: &Range<usize>, fiel
             .collect();
         let addresses: Vec<String> =
             outside().flat_map(|(_, cell)| &cell.tokens).filter_map(domain).take(MOST_NAMES).collect();
-        let evidence = |rank: usize, ((index, cell), name): &(At, Phrase)| {
+        // A letterhead has the largest type, and larger than that of an address under it.
+        let is_largest = |(at, name): &(At, Phrase)| {
+            let is_smaller = |rect: Rect| rect.height() * 1.12 < name.spot.rect.height();
+            let is_own = |other: &At| other.1.rect.overlap(at.1.rect) > 0.0 && other.0 == at.0 + 1;
+            let mut others = names.iter().filter(|(place, other)| other.text != name.text && !is_own(place));
+            others.all(|(_, other)| is_smaller(other.spot.rect))
+                && block(lines, *at, table, CLOSE).iter().skip(1).take(1).all(|(_, below)| is_smaller(below.rect))
+        };
+        let evidence = |rank: usize, named: &(At, Phrase)| {
+            let ((index, cell), name) = named;
             let (compact, words) = (fold::compact(&name.text), fold::words(&name.text));
             let is_company = text::label(cell.tokens.iter().take(words.len() + 2)).has(sense!(LEGAL_FORM));
             let has_site = addresses.iter().any(|domain| {
@@ -100,13 +109,28 @@ pub(super) fn read(draft: &mut Draft, lines: &[Line], table: &Range<usize>, fiel
                     && cell.tokens.iter().any(|token| token.has_digits() && token.text.len() > 3)
                     && cell.label.known == 1
             };
+            // An address at the top right, before any other, is the sender's.
+            let is_at_top_right = block(lines, (*index, cell), table, CLOSE)
+                .iter()
+                .skip(1)
+                .take(3)
+                .any(|(_, cell)| cell.tokens.iter().any(Token::has_digits))
+                && cell.rect.left > lines[table.start.min(lines.len() - 1)].rect.centre().0;
             let has_contacts = block(lines, (*index, cell), table, CLOSE).iter().any(is_contact);
+            let is_letterhead = rank < 3
+                && *index < table.start
+                && !draft.is_scan
+                && cell.label.known * 2 <= words.len()
+                && !cell.label.has(sense!(OTHER | BUYER))
+                && is_largest(named);
             3 * u8::from(has_contacts)
+                + 4 * u8::from(is_letterhead)
                 + 3 * u8::from(is_company)
                 + 3 * u8::from(has_site)
                 + 2 * u8::from(is_in_footer || *index >= table.end)
                 + 5 * u8::from(is_sender_line)
                 + 2 * u8::from(rank == 0)
+                + 2 * u8::from(rank == 0 && is_at_top_right)
         };
         let (rank, best) = names.iter().enumerate().rev().max_by_key(|(rank, named)| evidence(*rank, named))?;
         // Of two companies side by side, coming first proves nothing.
@@ -115,6 +139,7 @@ pub(super) fn read(draft: &mut Draft, lines: &[Line], table: &Range<usize>, fiel
                 && other.0.0.abs_diff(best.0.0) <= 1
                 && other.0.1.rect.overlap(best.0.1.rect) < 0.0
                 && rank == 0
+                && !is_largest(best)
                 && evidence(1, other) >= evidence(1, best).max(3)
         };
         if let Some((_, rival)) = names.iter().find(is_rival) {

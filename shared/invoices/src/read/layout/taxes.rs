@@ -177,7 +177,10 @@ fn follows_from_rates(ledger: &Ledger, taxes: &Taxes, total: Decimal, bases: &[D
     let coin = if total.scale() == 0 { Decimal::new(5, 1) } else { Decimal::ZERO };
     let is_near = |one: Decimal, other: Decimal| (one - other).abs() <= tolerance(ledger) + coin;
     let by_lines = by_line_rates(ledger, taxes.is_included);
-    if by_lines.is_some_and(|tax| is_near(tax, total)) {
+    // A charge is taxed like one of the lines, or not at all.
+    let rates = ledger.items.iter().filter_map(|item| item.tax_percent).chain([Decimal::ZERO]);
+    let mut on_charges = rates.map(|percent| share(bases[0] - bases[1], percent, taxes.is_included));
+    if by_lines.is_some_and(|tax| on_charges.any(|more| is_near(tax + more, total))) {
         return Some(true);
     }
     let rated: Vec<&Levy> = taxes.levies.iter().filter(|levy| levy.percent >= Decimal::new(1, 2)).collect();

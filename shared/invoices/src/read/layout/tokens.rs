@@ -214,7 +214,8 @@ fn date(words: &[Token]) -> Option<usize> {
             (_, has_letters) => {
                 let opening = bare_date(&words[0].text);
                 has_letters
-                    && (5..=6).contains(&digits)
+                    && ((5..=6).contains(&digits)
+                        || *length == 3 && has_digits(opening) && words[2].text.len() == 2 && (3..=4).contains(&digits))
                     && (has_digits(opening) || opening.len() >= 3 && opening != "del")
             }
         };

@@ -1,5 +1,8 @@
 //! Reads a contract's terms from JSON.
 
+mod clauses;
+mod prose;
+
 use std::collections::BTreeMap;
 
 use jiff::civil::Date;
@@ -8,8 +11,10 @@ use serde::{Deserialize, Serialize};
 use vouch_documents::date::DateStyle;
 use vouch_documents::json::Value;
 use vouch_documents::number::{self, NumberStyle};
-use vouch_documents::{Content, Fault, Format, Place, decode_text, fold, quote};
+use vouch_documents::{Content, Fault, Format, Place, Region, decode_text, fold, quote};
 
+pub use self::clauses::{Clause, ClauseClaims, ContractText};
+pub use self::prose::ContractReading;
 use crate::currency::CurrencyMark;
 use crate::product::KeyKind;
 use crate::{Currency, DocumentRef, InputError, Party, Period, Price, SourceId};
@@ -38,6 +43,22 @@ pub struct Contract {
     pub price_tolerance_percent: Option<Decimal>,
     pub payment_days: Option<u16>,
     pub warnings: Vec<String>,
+    /// Where each term stands in a contract in prose.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub places: Places,
+}
+
+type Places = BTreeMap<String, Region>;
+
+fn cite(document: &DocumentRef, places: &Places, term: &str) -> SourceId {
+    document
+        .cite(format_args!("term={term}{}", places.get(term).map(|region| format!("&{region}")).unwrap_or_default()))
+}
+
+impl Contract {
+    pub(crate) fn cite(&self, term: &str) -> SourceId {
+        cite(&self.document, &self.places, term)
+    }
 }
 
 /// One unit of `currency` is worth `rate` units of the contract's currency.
@@ -57,27 +78,31 @@ pub struct AllowedCharge {
     pub source_id: SourceId,
 }
 
-pub fn read_contract(document: &DocumentRef, content: &Content) -> Result<Contract, InputError> {
-    let read = || {
-        let text = json_text(content)?;
-        let root = Value::parse(&text)?;
-        let mut reader = Reader { document, numbers: NumberStyle::assuming_point(), dates: DateStyle::default() };
-        reader.observe(root, 0);
-        reader.contract(&Object::of(root, TERMS)?)
-    };
-    read().map_err(|fault| InputError::new(document, fault))
+/// `None` for a contract in prose.
+pub fn read_contract(document: &DocumentRef, content: &Content) -> Option<Result<Contract, InputError>> {
+    Some(read_json(document, &json_text(content)?, &Places::new()).map_err(|fault| InputError::new(document, fault)))
 }
 
-fn json_text(content: &Content) -> Result<std::borrow::Cow<'_, str>, Fault> {
+fn read_json(document: &DocumentRef, text: &str, places: &Places) -> Result<Contract, Fault> {
+    let root = Value::parse(text)?;
+    let mut reader = Reader { document, places, numbers: NumberStyle::assuming_point(), dates: DateStyle::default() };
+    reader.observe(root, 0);
+    reader.contract(&Object::of(root, TERMS)?)
+}
+
+fn json_text(content: &Content) -> Option<std::borrow::Cow<'_, str>> {
     match content {
-        Content::Plain(bytes) if Format::of(bytes)? == Format::Json => Ok(decode_text(bytes)),
-        _ => Err(Fault::new("only contracts in JSON can be read")),
+        Content::Plain(bytes) if Format::of(bytes).ok()? == Format::Json => Some(decode_text(bytes)),
+        _ => None,
     }
 }
 
 /// `term` is a key, with an index if its value has parts: `prices[3]`.
 pub(crate) fn locate(content: &Content, term: &str) -> Option<Place> {
-    let text = json_text(content).ok()?;
+    if let Some(region) = Region::in_fragment(term) {
+        return Place::on(&content.pages().ok()?, region);
+    }
+    let text = json_text(content)?;
     let terms = Object::of(Value::parse(&text).ok()?, TERMS).ok()?;
     let value = match term.strip_suffix(']').and_then(|term| term.split_once('[')) {
         Some((key, index)) => *parts(terms.get(key)?).get(index.parse::<usize>().ok()?)?,
@@ -163,6 +188,7 @@ fn currency(value: Value) -> Result<Currency, String> {
 
 struct Reader<'a> {
     document: &'a DocumentRef,
+    places: &'a Places,
     numbers: NumberStyle,
     dates: DateStyle,
 }
@@ -203,6 +229,7 @@ impl Reader<'_> {
             allowed_charges: terms.get("allowed_charges").map(|charges| self.charges(charges)).transpose()?,
             price_tolerance_percent: terms.optional("price_tolerance_percent", |value| self.percent(value))?,
             payment_days: terms.optional("payment_days", days)?,
+            places: self.places.clone(),
             warnings: terms.skipped.iter().take(20).map(skipped).collect(),
         })
     }
@@ -219,7 +246,7 @@ impl Reader<'_> {
                 currency: entry.optional("currency", currency)?,
                 min_quantity: entry.optional("min_quantity", |value| self.amount(value))?,
                 period: self.period(&entry)?,
-                source_id: self.document.cite_term(format_args!("prices[{index}]")),
+                source_id: cite(self.document, self.places, &format!("prices[{index}]")),
             });
         }
         Ok(prices)
@@ -232,7 +259,7 @@ impl Reader<'_> {
                 currency: entry.required("currency", currency)?,
                 rate: entry.required("rate", |value| self.positive(value))?,
                 period: self.period(&entry)?,
-                source_id: self.document.cite_term(format_args!("exchange_rates[{index}]")),
+                source_id: cite(self.document, self.places, &format!("exchange_rates[{index}]")),
             })
         };
         terms.list("exchange_rates").into_iter().enumerate().map(read).collect()
@@ -245,7 +272,7 @@ impl Reader<'_> {
             Ok(AllowedCharge {
                 name,
                 amount,
-                source_id: self.document.cite_term(format_args!("allowed_charges[{index}]")),
+                source_id: cite(self.document, self.places, &format!("allowed_charges[{index}]")),
             })
         };
         members.into_iter().enumerate().map(read).collect()

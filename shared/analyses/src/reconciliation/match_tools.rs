@@ -1,0 +1,134 @@
+//! What the matching agent can look up: one supplier's products and contracts in one job, and that job's reviews.
+
+use std::{sync::Arc, time::Instant};
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+use vouch_agent::{Found, Tool, Toolbox};
+use vouch_core::StoreError;
+use vouch_invoices::{
+    ProductList, Reading,
+    likeness::{OpenLine, Wording, find_product},
+};
+use vouch_jobs::{checkpoint, work::Work};
+
+use super::{EXTRACT, prices::LoadedTerms};
+use crate::compute::compute;
+
+pub(super) const SEARCH_CATALOG: &str = "search_catalog";
+pub(super) const GET_PRODUCT: &str = "get_product";
+pub(super) const FIND_CLAUSE: &str = "find_clause";
+pub(super) const RECALL_MEMORY: &str = "recall_memory";
+
+const TOOLS: [Tool; 4] = [
+    Tool {
+        name: SEARCH_CATALOG,
+        description: "Lists the supplier's products that are most like some words.",
+        argument: "query",
+    },
+    Tool { name: GET_PRODUCT, description: "Shows the supplier's product with a code.", argument: "code" },
+    Tool {
+        name: FIND_CLAUSE,
+        description: "Lists the clauses of the supplier's contracts that are most like some words.",
+        argument: "query",
+    },
+    Tool {
+        name: RECALL_MEMORY,
+        description: "Lists the products that reviewers of this job chose for lines like a description.",
+        argument: "description",
+    },
+];
+const MOST_RESULTS: usize = 8;
+
+pub(super) struct MatchTools<'a> {
+    pub work: &'a Work,
+    pub line: &'a OpenLine,
+    pub lists: Arc<Vec<ProductList>>,
+    pub loaded: Arc<LoadedTerms>,
+}
+
+/// The entries most like `query`, among those that are reached before the deadline.
+fn best<T>(
+    query: &str,
+    deadline: Instant,
+    entries: impl Iterator<Item = (String, T)>,
+    show: impl Fn(T) -> Value,
+) -> Found {
+    let (wanted, mut ranked, mut is_partial) = (Wording::of(query), Vec::new(), false);
+    for (text, entry) in entries {
+        is_partial = Instant::now() > deadline;
+        if is_partial {
+            break;
+        }
+        let likeness = wanted.likeness(&Wording::of(&text));
+        ranked.insert(ranked.partition_point(|(better, _)| *better >= likeness), (likeness, entry));
+        ranked.truncate(MOST_RESULTS);
+    }
+    Found {
+        results: ranked.into_iter().filter(|(likeness, _)| *likeness > 0.0).map(|(_, entry)| show(entry)).collect(),
+        is_partial,
+    }
+}
+
+#[async_trait]
+impl Toolbox for MatchTools<'_> {
+    fn tools(&self) -> Vec<Tool> {
+        TOOLS.into_iter().filter(|tool| self.work.job.policy.allows_tool(tool.name)).collect()
+    }
+
+    async fn run(&self, tool: &str, argument: &str, deadline: Instant) -> Result<Found, StoreError> {
+        let (lists, query) = (self.lists.clone(), argument.to_owned());
+        let size = lists.iter().map(|list| list.list.len()).sum();
+        Ok(match tool {
+            SEARCH_CATALOG => {
+                compute(size, move || {
+                    let products = lists.iter().flat_map(ProductList::iter);
+                    best(
+                        &query,
+                        deadline,
+                        products.map(|product| (format!("{} {}", product.code, product.description), product)),
+                        |product| json!(product),
+                    )
+                })
+                .await
+            }
+            GET_PRODUCT => {
+                compute(size, move || Found {
+                    results: find_product(&lists, &query).iter().map(|product| json!(product)).collect(),
+                    is_partial: false,
+                })
+                .await
+            }
+            FIND_CLAUSE => {
+                let prose =
+                    self.loaded.prose.iter().filter(|contract| self.line.contracts.contains(&contract.document_id));
+                let quotes = prose.flat_map(|contract| &contract.clauses).map(|clause| clause.quote.clone());
+                let clauses = quotes.chain(self.loaded.terms.statements(&self.line.contracts));
+                best(argument, deadline, clauses.map(|text| (text.clone(), text)), Value::from)
+            }
+            _ => best(argument, deadline, self.reviewers_matches().await?.into_iter(), |entry| entry),
+        })
+    }
+}
+
+impl MatchTools<'_> {
+    async fn reviewers_matches(&self) -> Result<Vec<(String, Value)>, StoreError> {
+        let (Work { store, job }, mut found) = (self.work, Vec::new());
+        for chunk in
+            if job.has_had_review { checkpoint::of_step(store, &job.job_id, EXTRACT).await? } else { Vec::new() }
+        {
+            let invoices =
+                store.parse::<Vec<Reading>>(&chunk.output).await?.into_iter().filter_map(|reading| reading.invoice);
+            for item in invoices
+                .filter(|invoice| self.loaded.terms.supplier_name(invoice) == self.line.supplier)
+                .flat_map(|invoice| invoice.items)
+            {
+                let chosen = item.description.zip(item.matched_code);
+                found.extend(chosen.map(|(description, code)| {
+                    (description.clone(), json!({ "description": description, "code": code }))
+                }));
+            }
+        }
+        Ok(found)
+    }
+}
