@@ -26,6 +26,7 @@ const FIELDS: [&str; 9] = [
 const ITEM_FIELDS: [&str; 4] = ["product_code", "quantity", "unit_price", "line_total"];
 
 #[derive(clap::Args)]
+#[group(skip)]
 pub struct Options {
     #[command(flatten)]
     reading: extract::Options,

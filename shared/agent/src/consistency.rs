@@ -11,7 +11,7 @@ fn figures(text: &str, names: &[&str]) -> Vec<String> {
         let word = word.split(['\'', '’']).next().unwrap_or_default().trim_end_matches(['.', ',', ':', '!', '?']);
         let is_currency = word.len() == 3 && word.bytes().all(|byte| byte.is_ascii_uppercase())
             || word.contains(['€', '$', '£', '¥', '₺', '%']);
-        let is_file = word.rsplit_once('.').is_some_and(|(stem, end)| stem.len() > 1 && (3..=4).contains(&end.len()));
+        let is_file = word.rsplit_once('.').is_some_and(|(stem, end)| !stem.is_empty() && (3..=4).contains(&end.len()));
         if is_currency || is_file || word.contains(char::is_numeric) || names.contains(&word) {
             figures.push(word.to_owned());
         }

@@ -59,7 +59,7 @@ async fn an_unread_contract_waits_for_a_person() {
         case.client
             .review(job_id, decide(json!({ "supplier": "Nordwind Office", "discount_percent": "10" })))
             .await
-            .json(200);
+            .json(202);
         case.client.reaches(job_id, "completed").await;
         assert_eq!(case.client.result(job_id).await["overcharge"], json!({ "EUR": "3.00" }));
     }

@@ -58,7 +58,7 @@ async fn a_judgement_needs_a_person_whose_values_must_fit_the_schema_too() {
         |rent| json!([{ "document_id": "lease.txt", "action": "correct", "corrections": { "rent": rent } }]),
     );
     assert_holds(&case.client.review(job_id, decide("-5")).await.problem(422), "rent");
-    case.client.review(job_id, decide("1200")).await.json(200);
+    case.client.review(job_id, decide("1200")).await.json(202);
     case.client.reaches(job_id, "completed").await;
     let document = case.client.result(job_id).await["documents"][0].take();
     assert_eq!(

@@ -42,7 +42,8 @@ async fn a_failed_line_is_asked_for_alone() {
         _ => bent(&[("/items/1/quantity", json!("100"))]),
     })
     .await;
-    assert_eq!(case.read("letter.txt", "completed").await.1["documents"][0]["invoice"]["items"][1]["quantity"], "10");
+    case.client.put_invoice("near.txt", letter("").replace("Together", &case.script.marker)).await;
+    assert_eq!(case.read("near.txt", "completed").await.1["documents"][0]["invoice"]["items"][1]["quantity"], "10");
     let calls = case.script.calls();
     assert!(calls.len() == 2 && calls[1].line_of("PAP-2") == 5 && calls[1].line_of("Nordwind") == 0, "{calls:?}");
 }
@@ -77,7 +78,7 @@ async fn the_reviewer_is_told_when_both_models_read_a_wrong_sum_faithfully() {
     let job_id = text(&job["job_id"]);
     let review = case.client.get(&format!("/analyses/{job_id}/review")).await.json(200);
     assert_holds(&review["open"][0]["reason"], "both models read the same values");
-    case.client.review(job_id, json!([{ "document_id": "wrong.txt", "action": "approve" }])).await.json(200);
+    case.client.review(job_id, json!([{ "document_id": "wrong.txt", "action": "approve" }])).await.json(202);
     case.client.reaches(job_id, "completed").await;
     assert_eq!(case.client.result(job_id).await["overcharge"], json!({ "EUR": "13.00" }));
 }

@@ -51,7 +51,7 @@ async fn a_doubtful_match_goes_to_review() {
     assert_eq!((&result["coverage"]["checked"], &result["documents"][0]["status"]), (&json!({}), &json!("verified")));
     assert_holds(&case.client.get(&format!("/analyses/{job_id}/review")).await.text, "fits as well");
     let decision = json!([{ "document_id": "unnamed.xml", "action": "correct", "matches": { "items[0]": "TON-1" } }]);
-    case.client.review(job_id, decision).await.json(200);
+    case.client.review(job_id, decision).await.json(202);
     case.client.reaches(job_id, "completed").await;
     assert_eq!(
         (&case.client.result(job_id).await["overcharge"], case.script.calls().len()),

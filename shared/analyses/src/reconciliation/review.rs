@@ -110,6 +110,9 @@ pub(super) async fn check(
 
     for terms in checkpoint::of_step(store, job, TERMS).await? {
         decisions::try_out(store.parse::<StoredTerms>(&terms.output).await?.prose, decisions)?;
+        if with_matches.is_empty() {
+            continue;
+        }
         let found = find_products(store, prices, &terms.output, &with_matches).await?;
         for (reading, lines) in with_matches.iter().zip(found) {
             for (item, line) in reading.invoice.iter().flat_map(|invoice| &invoice.items).zip(lines) {

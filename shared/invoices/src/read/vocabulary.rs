@@ -79,26 +79,26 @@ const PHRASES: &[(Sense, &str)] = &[
     (sense!(POSITION), "pos position posizione posicion line lines ligne regel linea riga sira sl sr lfd rn"),
     (
         sense!(CODE),
-        "*code cod codigo codice kod kodu sku ref reference references referenz* referentie referencia riferimento rif \
+        "*code charge_code cod codigo codice kod kodu sku ref reference references referenz* referentie referencia riferimento rif \
          cod_art art_nr art_no artnr art_n p_n mpn bestellnummer bestell_nr stock_no cat_no",
     ),
     (sense!(GTIN), "gtin ean ean13 upc barcode barkod gln"),
     (
         sense!(DESCRIPTION),
-        "descri* desc specificatie specification spezifikation subscription abonnement suscripcion abbonamento arbeit voce work works tatigkeit* gegenstand objet nature travaux prestazioni lavori oggetto causale trabajo* trabajos izahat \
+        "descri* desc benaming specificatie specification spezifikation subscription abonnement suscripcion abbonamento arbeit voce work works tatigkeit* gegenstand objet nature travaux prestazioni lavori oggetto causale trabajo* trabajos izahat \
          details detail particulars *bezeichnung* *beschreibung* text leistung leistungen designation* \
          libelle prestation prestations intitule *omschrijving* beschrijving werkzaamheden concepto conceptos detalle \
          denominacion denominazione prestazione aciklama* cinsi mal_hizmet activity",
     ),
     (
         sense!(ITEM),
-        "item items plan dish menu ware waren posten diensten goederen marchandise* fournitures mercancia merce mal \
+        "art_nr art_no artnr item items plan dish menu ware waren posten diensten goederen marchandise* fournitures mercancia merce mal \
          product* article articles part service services goods material artikel* produkt* produit* \
          articulo* servicio* articolo articoli prodott* servizi* urun* hizmet malzeme stok dienst",
     ),
     (
         sense!(QUANTITY),
-        "time duration umfang dauer aufwand duree tijd tiempo qty qnty qtes qties usage seats users licenses licences mge geliefert tage nachte livre livree jours nuits nbre \
+        "hoev time duration umfang dauer aufwand duree tijd tiempo qty qnty qtes qties usage seats users licenses licences mge geliefert tage nachte livre livree jours nuits nbre \
          geleverd stuks dagen nachten aant unid dias noches consumo giorni notti pezzi saat gun quantit* quant qte qt qta q_ta q_te hours hrs days nights units count pcs shipped delivered *menge anzahl \
          anz stunden stuck stk nombre_de nb heures aantal hoeveelheid uren cantidad cant uds unidades horas ore \
          miktar* adet",
@@ -113,7 +113,7 @@ const PHRASES: &[(Sense, &str)] = &[
     ),
     (
         sense!(PRICE | EACH),
-        "each unit_price unit_cost unit_rate unit_amount hourly_rate day_rate einzel* ep e_preis stuckpreis stundensatz \
+        "each eenh_prijs unit_price unit_cost unit_rate unit_amount hourly_rate day_rate einzel* ep e_preis stuckpreis stundensatz \
          pu p_u puht unitaire unit_ht stukprijs stuksprijs eenheidsprijs per_stuk uurtarief unitario p_unit* \
          birim_fiyat* b_fiyat* per_unit",
     ),
@@ -124,7 +124,7 @@ const PHRASES: &[(Sense, &str)] = &[
     ),
     (
         sense!(AMOUNT),
-        "amount* amt honorar honorarium honorarios honoraires onorario onorari cargos \
+        "amount* amt billed honorar honorarium honorarios honoraires onorario onorari cargos \
          value *betrag* *wert entgelt montant* valeur *bedrag* importe* valor monto importo valore tutar* \
          bedel*",
     ),
@@ -172,7 +172,7 @@ const PHRASES: &[(Sense, &str)] = &[
     ),
     (
         sense!(DUE),
-        "due payable balance please_pay amount_owed owing uberweisung* a_payer a_abonar a_ingresar da_corrispondere da_saldare saldo kalan bakiye \
+        "te_ontvangen due payable balance please_pay amount_owed owing uberweisung* a_payer a_abonar a_ingresar da_corrispondere da_saldare saldo kalan bakiye \
          to_pay pay_by outstanding zahlbetrag zahlungsbetrag zu_zahlen* zahlbar *fallig* zahlungsziel \
          offener restbetrag a_payer a_regler solde reste restant echeance date_limite te_betalen te_voldoen verval* \
          openstaand a_pagar pendiente vencimiento da_pagare a_pagare dovuto scadenza odenecek vade* son_odeme*",
@@ -206,7 +206,7 @@ const PHRASES: &[(Sense, &str)] = &[
     (sense!(INVOICE), "invoice* inv bill receipt fee_note"),
     (
         sense!(INVOICE | DAY_FIRST),
-        "*rechnung* abschlagsrechnung rechn re_nr rg_nr re_datum rg_datum fact fra fatt declaratie* minuta minuta_de_honorarios note_d_honoraires note_n *facture* factura *factuur* fattura parcella fatura* honorarnote",
+        "*rechnung* abschlagsrechnung rechn re_nr rg_nr re_datum rg_datum fact fra fatt declaratie* minuta minuta_de_honorarios note_d_honoraires note_n *facture* factura *factuur* fattura parcella fatura* makbuz* honorarnote",
     ),
     (sense!(CREDIT), "credit_note* credit_no credit_number credit_memo creditnote credit_invoice"),
     (

@@ -265,3 +265,21 @@ proptest! {
         prop_assert_eq!(reading.problems.is_empty(), reading.status == vouch_invoices::ReadingStatus::Verified);
     }
 }
+
+#[test]
+fn the_same_invoice_reads_alike_in_other_arrangements() {
+    let (head, rest) = ENGLISH.split_once("Code ").unwrap();
+    let (table, totals) = rest.split_once("\n\n").unwrap();
+    let arrangements = [
+        format!("{head}{totals}\nCode {table}\n"),
+        ENGLISH.replace("Invoice no:  B-17", "Invoice\n                                      Ref: B-17"),
+        ENGLISH.replace("2 March 2026", "2 Mar 26"),
+        ENGLISH.replace("Description              Qty   ", "Designation           Nombre   "),
+        ENGLISH.replace("990.00\n", "990.00 1\n").replace("1,408.00\n", "1,408.00 1\n"),
+        format!("Gamma GmbH\nFrau Roth\n\n{ENGLISH}"),
+        format!("Gamma Ltd            Sold by   {}", ENGLISH.replacen("Beta Ltd", "Beta Ltd\n        ", 1)),
+    ];
+    for text in arrangements {
+        assert_eq!(verified(&text), verified(ENGLISH), "{text}");
+    }
+}

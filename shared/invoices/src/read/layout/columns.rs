@@ -124,7 +124,7 @@ impl Header {
             .iter()
             .filter(|cell| cell.is_numeric())
             .flat_map(|cell| &cell.tokens)
-            .filter(|token| token.number().is_some());
+            .filter(|token| token.number().is_some() && !token.text.ends_with(':'));
         let numbers: Vec<Rect> = numbers.map(|token| token.spot.rect).collect();
         for pair in numbers.windows(2).filter(|_| numbers.len() > 2) {
             let is_over_both = |column: &Column| {

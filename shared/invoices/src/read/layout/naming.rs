@@ -10,6 +10,8 @@ use super::tokens::Token;
 use crate::read::role::Role;
 use crate::read::vocabulary::{Label, sense};
 
+const LIGATURES: [(char, &str); 5] = [('ﬀ', "ff"), ('ﬁ', "fi"), ('ﬂ', "fl"), ('ﬃ', "ffi"), ('ﬄ', "ffl")];
+
 #[derive(Clone, Debug)]
 pub(super) struct Phrase {
     pub text: String,
@@ -26,6 +28,11 @@ impl Phrase {
             let is_attached = at == 0 || tokens[at - 1].spot.rect.right == token.spot.rect.left;
             text.extend([if is_attached { "" } else { " " }, &token.text]);
         }
+        let text =
+            LIGATURES.iter().fold(
+                text,
+                |text, (joined, letters)| if text.contains(*joined) { text.replace(*joined, letters) } else { text },
+            );
         let is_doubtful = tokens.iter().any(|token| token.is_doubtful);
         text.contains(char::is_alphanumeric).then(|| Phrase { text, spot: text::spot(tokens), is_doubtful })
     }
@@ -58,7 +65,7 @@ pub(super) fn read(table: &Table, rows: &[Row]) -> Vec<Names> {
         if heading.role == Role::Position
             && (heading.label.has(sense!(POSITION))
                 || !table.having(|role| role == Role::Code).is_empty()
-                || is_sorted()
+                || is_sorted() && !values.iter().flatten().all(|value| value.text.contains(char::is_uppercase))
                 || values.iter().flatten().any(|value| value.text.len() < 4))
         {
             continue;
@@ -175,7 +182,14 @@ fn code_in(table: &Table, row: &Row, column: usize) -> Option<Phrase> {
         parts.first().filter(|first| first.text.split(' ').count() <= 3 && !parts.iter().any(is_labelled))?.clone();
     code.is_doubtful |= code.text.contains(' ')
         && code.text.split(' ').any(|word| word.chars().filter(|c| c.is_lowercase()).count() > 3);
-    if let Some(rest) = parts.get(1).filter(|rest| !rest.text.contains(' ') && !is_gtin(&rest.text)) {
+    let is_a_word = |rest: &Phrase| {
+        rest.text.chars().skip(1).all(char::is_lowercase)
+            && rest.text.len() > 3
+            && !code.text.contains(char::is_lowercase)
+            && !code.text.ends_with(['-', '/', '_'])
+    };
+    if let Some(rest) = parts.get(1).filter(|rest| !rest.text.contains(' ') && !is_gtin(&rest.text) && !is_a_word(rest))
+    {
         // Without a hyphen, nothing shows whether the second line is the rest of the code.
         code.is_doubtful |= !code.text.ends_with(['-', '/', '_']) && !rest.text.starts_with('-') || rest.is_doubtful;
         code.text.push_str(&rest.text);

@@ -79,7 +79,7 @@ pub(super) fn read(draft: &mut Draft, lines: &[Line], table: &Range<usize>, fiel
         });
         let names: Vec<(At, Phrase)> = candidates
             .filter_map(|at| Some((at, name(&at.1.tokens)?)))
-            .filter(|(_, name)| !is_named_elsewhere(name))
+            .filter(|(at, name)| !is_named_elsewhere(name) && !is_addressee(lines, *at))
             .take(MOST_NAMES)
             .collect();
         let addresses: Vec<String> =
@@ -245,6 +245,21 @@ fn name_in<'a>(lines: &'a [Line], block: &[At<'a>]) -> Option<(At<'a>, Phrase)> 
         .or_else(company)
         .or_else(|| names().take(1).find(|((line, _), _)| *line <= heading.0 + 4))
         .or_else(|| value_of(heading))
+        .or_else(|| {
+            let right = lines[heading.0].cells.iter().find(|other| other.rect.left > heading.1.rect.right)?;
+            Some((
+                (heading.0, right),
+                name(&right.tokens).filter(|_| heading.1.label.is_pure() && right.label.has(sense!(LEGAL_FORM)))?,
+            ))
+        })
+}
+
+/// Whether the line under a name is for someone's attention, as in an address that a letter is sent to.
+fn is_addressee(lines: &[Line], (index, cell): At) -> bool {
+    let below = lines[index + 1..].iter().take(2).find_map(|line| line.cell_at(cell.rect));
+    below.is_some_and(|below| {
+        ["frau", "herr", "herrn", "zhd", "tav", "attn"].contains(&&*fold::compact(&below.tokens[0].text))
+    })
 }
 
 /// The start of a text, if it could be a company's or a person's name.

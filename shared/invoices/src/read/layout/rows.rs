@@ -133,11 +133,10 @@ pub(super) fn read(table: &Table, choice: Choice, figures: &[Figure], is_exact: 
 
 fn mark(table: &Table, line: &TableLine, choice: Choice, figures: &[Figure]) -> Option<Mark> {
     let amount = |column| {
-        line.entries
-            .iter()
-            .rev()
-            .filter(move |entry| Some(entry.column) == column)
-            .find(|entry| entry.token.amount().is_some())
+        // A tax code may follow the amount closely.
+        let amounts =
+            line.entries.iter().filter(move |entry| Some(entry.column) == column && entry.token.amount().is_some());
+        amounts.max_by_key(|entry| column == Some(choice.total) && entry.token.is_money())
     };
     let (total, label) = (amount(Some(choice.total)), line.line.label());
     let factors = [choice.quantity, choice.price].map(amount);
@@ -153,7 +152,9 @@ fn mark(table: &Table, line: &TableLine, choice: Choice, figures: &[Figure]) -> 
         .line
         .cells
         .iter()
-        .filter(|cell| cell.label.is_pure() && cell.label.has(sense!(TAX | BASE | TOTAL | SUBTOTAL | GROSS)))
+        .filter(|cell| {
+            cell.label.is_pure() && cell.label.has(sense!(TAX | BASE | TOTAL | SUBTOTAL | GROSS | NET | DUE))
+        })
         .count()
         >= 2
         && !line.line.tokens().any(|token| token.is_money());

@@ -15,8 +15,8 @@ const MOST_DECIMALS: u32 = 8;
 /// `1 de mayo de 2026`.
 const MOST_WORDS_IN_A_DATE: usize = 5;
 /// Currency codes that are also words on invoices, and signs that are also units or countries.
-const NO_CURRENCY: [&str; 14] =
-    ["ALL", "AMD", "BOB", "CUP", "GEL", "MOP", "PEN", "PHP", "SOS", "TOP", "FR", "fr", "ft", "FT"];
+const NO_CURRENCY: [&str; 15] =
+    ["ALL", "AMD", "BOB", "CUP", "GEL", "MOP", "PEN", "PHP", "SHP", "SOS", "TOP", "FR", "fr", "ft", "FT"];
 
 /// One way to read a document's numbers.
 #[derive(Clone, Copy, Debug)]

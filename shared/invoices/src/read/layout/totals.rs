@@ -80,7 +80,7 @@ impl<'a> Ledger<'a, '_> {
         let lines = self.line_sum();
         let is_a_sum = |figure: &Figure| {
             meaning == Meaning::Charge
-                && figure.label.has(sense!(TOTAL))
+                && figure.label.has(sense!(TOTAL | NET | GROSS))
                 && [lines, grand.value()].contains(&figure.value())
         };
         let direction = if (meaning == Meaning::Discount) == (self.line_sum() >= Decimal::ZERO) {
