@@ -2,7 +2,7 @@ use serde_json::json;
 use vouch_tests::{
     eventually,
     files::printed,
-    fixtures::{letter, transcript},
+    fixtures::{invoice, letter, transcript},
     model::{self, Say, Script},
     server::{Installation, Process},
 };
@@ -88,6 +88,16 @@ fn eval_gives_accuracy_review_escalation_and_cost() {
     });
     assert_eq!(run_json(vouch.command("eval in --json"), 1), expected);
     assert_eq!(run_json(vouch.command("eval in --json --models-only"), 0)["model_rate"], 0.75);
+}
+
+#[test]
+fn nothing_counts_as_overcharged_while_a_contract_is_unread() {
+    let vouch = install(0);
+    vouch.write("in/dear.xml", invoice("D-1", 2, 55));
+    vouch.write("contract.json", "Nordwind Office sells TON-1 at 55.00 EUR.");
+    let result = run_json(vouch.command(RECONCILE), 3);
+    assert_eq!((&result["overcharge"], &result["provisional_overcharge"]), (&json!({}), &json!({ "EUR": "10.00" })));
+    assert!(result["contracts"][0]["problems"].to_string().contains("needs a model"));
 }
 
 #[test]

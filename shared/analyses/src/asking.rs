@@ -74,7 +74,7 @@ impl Parts<'_> {
         self,
         session: &mut Session<'_>,
         model: &mut Option<ModelUse>,
-        judge: &(dyn Fn(A, &[usize]) -> Result<T, Vec<String>> + Sync),
+        judge: &(impl Fn(A, &[usize]) -> Result<T, Vec<String>> + Sync),
     ) -> Result<Result<Vec<T>, Vec<String>>, Halt> {
         let Parts { prompt, listing, preamble, parts: mut waiting } = self;
         if waiting.len() > MOST_PARTS {

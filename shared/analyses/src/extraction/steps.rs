@@ -73,7 +73,7 @@ pub(super) async fn extract(step: &mut Step, tools: &Tools) -> Result<(), StepEr
     let list = chunks::own(step, step.store.parse::<Plan>(&plan.output).await?.chunks)?;
     let documents: Vec<Pinned> = step.store.parse(&list).await?;
     let documents: Vec<&Pinned> = documents.iter().collect();
-    let extracted = scans::then_ask(step, tools, &documents, (Task::Scan, Task::Fields), NO_MODEL).await?;
+    let extracted = scans::then_ask(step, tools, &documents, Task::Scan, Task::Fields, NO_MODEL).await?;
     let extracted: Vec<Extracted> = documents
         .iter()
         .zip(extracted)

@@ -60,7 +60,8 @@ pub(crate) async fn then_ask<T: Serialize, R: DeserializeOwned>(
     step: &mut Step,
     tools: &Tools,
     documents: &[&Pinned],
-    (scan, ask): (fn(Batch) -> T, fn(Pinned) -> T),
+    scan: fn(Batch) -> T,
+    ask: fn(Pinned) -> T,
     no_model: &str,
 ) -> Result<Vec<Result<R, String>>, StepError> {
     if documents.is_empty() || !step.job.policy.budget.has_models() {

@@ -102,6 +102,9 @@ async fn claim_and_conclude(
         let (json, wanted) = compute(checked.len() * 1024, move || {
             let (mut outcome, holders) = conclude(&loaded.terms, &checked, &held);
             outcome.warnings.extend(review::contract_warnings(&loaded.prose));
+            if review::open_contracts(&loaded.prose).next().is_some() {
+                outcome.make_provisional();
+            }
             let wanted: Vec<_> = holders.into_iter().map(|holder| (holder.claim_keys(), holder)).collect();
             let claimed = wanted.iter().flat_map(|(keys, _)| keys).cloned().collect();
             let open = review::open_contracts(&loaded.prose).chain(review::open_documents(&policy, &outcome, &checked));

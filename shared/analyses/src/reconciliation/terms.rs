@@ -35,7 +35,7 @@ pub(super) async fn run(step: &mut Step, tools: &Tools, prices: &Prices) -> Resu
     let in_json = prices.read_contracts(&step.store, &documents).await?;
     let in_prose: Vec<&Pinned> =
         documents.iter().zip(&in_json).filter(|(_, blob)| blob.is_none()).map(|(document, _)| document).collect();
-    let read = scans::then_ask(step, tools, &in_prose, (Task::Scan, Task::Contract), NO_MODEL).await?;
+    let read = scans::then_ask(step, tools, &in_prose, Task::Scan, Task::Contract, NO_MODEL).await?;
     let mut prose: Vec<ContractReading> = in_prose
         .iter()
         .zip(read)

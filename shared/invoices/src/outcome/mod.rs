@@ -62,6 +62,18 @@ pub struct SupplierTotals {
     pub overcharge: Decimal,
 }
 
+impl Outcome {
+    /// For a job whose terms are not all known yet.
+    pub fn make_provisional(&mut self) {
+        for (currency, amount) in std::mem::take(&mut self.overcharge) {
+            add_amount(&mut self.provisional_overcharge, &currency, amount);
+        }
+        self.overcharged_documents.clear();
+        self.exceptions.iter_mut().for_each(|exception| exception.provisional = true);
+        self.suppliers.iter_mut().for_each(|supplier| supplier.overcharge = Decimal::ZERO);
+    }
+}
+
 #[derive(Default)]
 struct Account {
     totals: SupplierTotals,

@@ -105,8 +105,8 @@ pub(super) fn read(table: &Table, choice: Choice, figures: &[Figure], is_exact: 
                 && rows
                     .last()
                     .is_some_and(|last| last.priced.total.value == total.value && !last.priced.change.is_zero());
-            if !is_sum && !repeats_row && !(row.label.opening.intersects(sense!(INCLUDED)) && !row.priced.is_product())
-            {
+            let is_part_of_another = row.label.opening.intersects(sense!(INCLUDED)) && !row.priced.is_product();
+            if !is_sum && !repeats_row && !is_part_of_another {
                 sum += total.value;
                 rows.push(row);
             }
