@@ -6,6 +6,7 @@ mod runner;
 mod sizes;
 mod storage;
 mod time;
+mod tools;
 
 use std::{sync::Arc, time::Duration};
 
