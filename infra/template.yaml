@@ -587,7 +587,8 @@ Resources:
       EventSourceArn: !GetAtt OcrQueue.Arn
       BatchSize: 1
       FunctionResponseTypes: [ReportBatchItemFailures]
-      ScalingConfig: {MaximumConcurrency: !Ref OcrTasksAtOnce}
+      # MiniStack takes a parameter for text, and then polls no queue.
+      ScalingConfig: {MaximumConcurrency: !If [OnAws, !Ref OcrTasksAtOnce, 5]}
 
   ModelQueue:
     Type: AWS::SQS::Queue
@@ -656,7 +657,7 @@ Resources:
       EventSourceArn: !GetAtt ModelQueue.Arn
       BatchSize: 1
       FunctionResponseTypes: [ReportBatchItemFailures]
-      ScalingConfig: {MaximumConcurrency: !Ref ModelTasksAtOnce}
+      ScalingConfig: {MaximumConcurrency: !If [OnAws, !Ref ModelTasksAtOnce, 8]}
 
   # A failed job passes through here to JobDeadLetters, so that "redrive to source" has a source.
   RedriveQueue:

@@ -121,7 +121,7 @@ async fn a_killed_function_is_retried_and_takes_the_same_course() {
 async fn the_definition_names_versions_of_its_functions() {
     let definition = emulator::definition().await.to_string();
     let arns: Vec<&str> = definition.split('"').filter(|part| part.starts_with("arn:aws:lambda")).collect();
-    assert_eq!(arns.len(), 9);
+    assert_eq!(arns.len(), 13, "seven steps, five waits and close_job");
     assert!(
         arns.iter().all(|arn| arn.split(':').nth(7).is_some_and(|version| version.parse::<u32>().is_ok())),
         "{arns:?}"
