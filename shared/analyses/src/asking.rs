@@ -43,7 +43,7 @@ pub(crate) async fn once<T: Serialize + DeserializeOwned>(
     make: impl Future<Output = Result<T, WorkError>>,
 ) -> Result<T, WorkError> {
     let tool = format!("model-{}", Digest::of_json(&(rests_on, &work.job.policy.budget.models)));
-    if let Some(blob) = documents::derived(&work.store, std::slice::from_ref(document), &tool).await?.pop().flatten() {
+    if let Some(blob) = documents::find_derived(&work.store, document, &tool).await? {
         return Ok(from_json(&work.store.blob(&blob).await?)?);
     }
     let made = make.await?;

@@ -70,6 +70,11 @@ pub enum ReadingStatus {
 }
 
 impl ReadingStatus {
+    /// It waits for a reviewer.
+    pub fn is_open(self) -> bool {
+        matches!(self, ReadingStatus::NeedsReview | ReadingStatus::Unreadable)
+    }
+
     pub fn is_left_out(self) -> bool {
         matches!(self, ReadingStatus::Rejected | ReadingStatus::Unreviewed)
     }

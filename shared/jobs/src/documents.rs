@@ -271,6 +271,10 @@ pub async fn derived(store: &Store, documents: &[Pinned], tool: &str) -> Result<
     store.records(&documents.iter().map(|document| derived_key(document, tool)).collect::<Vec<_>>()).await
 }
 
+pub async fn find_derived(store: &Store, document: &Pinned, tool: &str) -> Result<Option<BlobRef>, StoreError> {
+    store.record(derived_key(document, tool)).await
+}
+
 /// Tools are deterministic, so the loser of a race has made the same blob as the winner.
 pub async fn keep_derived(
     store: &Store,

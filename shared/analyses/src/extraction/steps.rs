@@ -105,8 +105,7 @@ pub(super) async fn collect(step: &mut Step) -> Result<(), StepError> {
     decisions::apply(&mut documents, &decided).map_err(StepError::Permanent)?;
     let documents: Vec<Extracted> = documents.into_iter().map(|Shaped(extracted, _)| extracted).collect();
 
-    let open =
-        documents.iter().filter(|one| matches!(one.status, ReadingStatus::NeedsReview | ReadingStatus::Unreadable));
+    let open = documents.iter().filter(|one| one.status.is_open());
     let open: Vec<OpenDocument> = open
         .map(|one| OpenDocument { document_id: one.document_id.clone(), reason: one.problems[0].clone() })
         .collect();

@@ -109,16 +109,13 @@ impl Batch {
         let mut pages = Vec::new();
         for index in &self.pages {
             let tool = format!("{TOOL_PREFIX}{index:03}-{version}");
-            let blob =
-                match documents::derived(store, std::slice::from_ref(&self.document), &tool).await?.pop().flatten() {
-                    Some(blob) => blob,
-                    None => match tools.scan(&bytes, *index).await {
-                        Ok(page) => {
-                            documents::keep_derived(store, &self.document, &tool, to_json(&(index, page))).await?
-                        }
-                        Err(error) => return Ok(Err(error)),
-                    },
-                };
+            let blob = match documents::find_derived(store, &self.document, &tool).await? {
+                Some(blob) => blob,
+                None => match tools.scan(&bytes, *index).await {
+                    Ok(page) => documents::keep_derived(store, &self.document, &tool, to_json(&(index, page))).await?,
+                    Err(error) => return Ok(Err(error)),
+                },
+            };
             pages.push(vouch_jobs::store::from_json(&store.blob(&blob).await?)?);
         }
         Ok(Ok(pages))

@@ -133,7 +133,7 @@ impl Prices {
                 continue;
             }
             let _turn = self.compiling[usize::from(source.sha256.shard(COMPILE_LOCKS))].lock().await;
-            *blob = documents::derived(store, std::slice::from_ref(source), tool).await?.pop().flatten();
+            *blob = documents::find_derived(store, source, tool).await?;
             if blob.is_none()
                 && let Some(made) = make(source.clone(), self.tools.open_stored(store, source).await?).await?
             {

@@ -69,9 +69,7 @@ impl Reviewable for ContractReading {
 }
 
 pub(super) fn open_contracts(prose: &[ContractReading]) -> impl Iterator<Item = OpenDocument> {
-    let open = prose
-        .iter()
-        .filter(|contract| matches!(contract.status, ReadingStatus::NeedsReview | ReadingStatus::Unreadable));
+    let open = prose.iter().filter(|contract| contract.status.is_open());
     open.map(|contract| OpenDocument {
         document_id: contract.document_id.clone(),
         reason: contract.problems.first().cloned().unwrap_or_default(),

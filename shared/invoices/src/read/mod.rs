@@ -12,7 +12,7 @@ mod xml;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use vouch_documents::page::{Origin, Page};
+use vouch_documents::page::Page;
 use vouch_documents::table::SEPARATORS;
 use vouch_documents::{Content, Fault, Format, Place, Region, decode_text};
 
@@ -65,12 +65,7 @@ pub fn pages_to_scan(reading: &Reading, content: &Content) -> Vec<usize> {
     let has_lines = reading.invoice.as_ref().is_some_and(|invoice| !invoice.items.is_empty());
     let is_complete =
         has_lines && (reading.status == ReadingStatus::Verified || reading.method == Some(Method::FacturX));
-    match content {
-        Content::Pages { pages, .. } if !is_complete => {
-            (0..pages.len()).filter(|page| pages[*page].origin == Origin::Unread).collect()
-        }
-        _ => Vec::new(),
-    }
+    if is_complete { Vec::new() } else { content.unread_pages() }
 }
 
 /// Reads the invoice again, so that a place is the one that was read. A box in the fragment holds as it is.
