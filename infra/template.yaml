@@ -69,6 +69,18 @@ Parameters:
     Type: String
     Default: ""
     Description: The ARN of a secret in Secrets Manager that holds its key. Bedrock needs none.
+  EmbeddingModel:
+    Type: String
+    Default: ""
+    Description: openai/NAME or bedrock/ID. Without it, memory is ranked by words alone.
+  EmbeddingUrl:
+    Type: String
+    Default: ""
+    Description: Where it is served, if not at ModelUrl or its provider's own address.
+  EmbeddingKeySecret:
+    Type: String
+    Default: ""
+    Description: The ARN of a secret in Secrets Manager that holds its key. Bedrock needs none.
   AllowPrivateWebhooks:
     Type: String
     AllowedValues: ["true", "false"]
@@ -83,6 +95,7 @@ Conditions:
   OnAws: !Equals [!Ref Emulated, "false"]
   HasModelKey: !Not [!Equals [!Ref ModelKeySecret, ""]]
   HasStrongModelKey: !Not [!Equals [!Ref StrongModelKeySecret, ""]]
+  HasEmbeddingKey: !Not [!Equals [!Ref EmbeddingKeySecret, ""]]
 
 Globals:
   Function:
@@ -101,7 +114,7 @@ Globals:
         VOUCH_QUEUES: !Sub >-
           {"interactive":"${InteractiveQueue}","batch":"${BatchQueue}",
           "notifications":"${NotificationQueue}","redrive":"${RedriveQueue}",
-          "ocr":"${OcrQueue}","model":"${ModelQueue}"}
+          "ocr":"${OcrQueue}","model":"${ModelQueue}","embeddings":"${EmbeddingQueue}"}
         VOUCH_STATE_MACHINES: "{}"
         VOUCH_MAX_QUEUE_DEPTH: !Sub ${MaxQueueDepth}
         VOUCH_BATCH_SLOTS: !Sub ${BatchJobsAtOnce}
@@ -112,6 +125,9 @@ Globals:
         VOUCH_STRONG_MODEL: !Ref StrongModel
         VOUCH_STRONG_MODEL_URL: !Ref StrongModelUrl
         VOUCH_STRONG_MODEL_PRICE: !Ref StrongModelPrice
+        VOUCH_EMBEDDING_MODEL: !Ref EmbeddingModel
+        VOUCH_EMBEDDING_URL: !Ref EmbeddingUrl
+        VOUCH_EMBEDDING_KEY_SECRET: !Ref EmbeddingKeySecret
 
 Resources:
   # Data. It outlives the stack.
@@ -293,6 +309,19 @@ Resources:
         Statement:
           - {Effect: Allow, Action: sqs:GetQueueAttributes, Resource: [!GetAtt InteractiveQueue.Arn, !GetAtt BatchQueue.Arn]}
 
+  # For the functions that call a model. Each session of the role is narrowed to one.
+  UseEmbeddings:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Allow, Action: sts:AssumeRole, Resource: !GetAtt BedrockAccess.Arn}
+          - !If
+            - HasEmbeddingKey
+            - {Effect: Allow, Action: secretsmanager:GetSecretValue, Resource: !Ref EmbeddingKeySecret}
+            - !Ref AWS::NoValue
+
   # The front door.
 
   Gateway:
@@ -327,8 +356,9 @@ Resources:
       Environment:
         Variables:
           VOUCH_DATA_ROLE: !GetAtt AdminAccess.Arn
+          VOUCH_MODEL_ROLE: !GetAtt BedrockAccess.Arn
           AWS_LAMBDA_HTTP_IGNORE_STAGE_IN_PATH: "true"
-      Policies: [!Ref AssumeAdmin, !Ref MeasureQueues]
+      Policies: [!Ref AssumeAdmin, !Ref MeasureQueues, !Ref UseEmbeddings]
       Events:
         Get: {Type: Api, Properties: {RestApiId: !Ref Gateway, Method: GET, Path: "/{proxy+}"}}
         Put: {Type: Api, Properties: {RestApiId: !Ref Gateway, Method: PUT, Path: "/{proxy+}"}}
@@ -402,6 +432,7 @@ Resources:
                 - !GetAtt RedriveQueue.Arn
                 - !GetAtt OcrQueue.Arn
                 - !GetAtt ModelQueue.Arn
+                - !GetAtt EmbeddingQueue.Arn
                 - !GetAtt StreamDeadLetters.Arn
             - Effect: Allow
               Action: [dynamodb:DescribeStream, dynamodb:GetRecords, dynamodb:GetShardIterator]
@@ -450,14 +481,14 @@ Resources:
       Timeout: 30
       Environment:
         Variables:
-          VOUCH_STATE_MACHINES: !Sub '{"invoice_catalog_reconciliation":"${Reconciliation}","structured_extraction":"${Extraction}"}'
+          VOUCH_STATE_MACHINES: !Sub '{"invoice_catalog_reconciliation":"${Reconciliation}","structured_extraction":"${Extraction}","supplier_spend_analysis":"${Spend}"}'
       Policies:
         - !Ref AssumeContent
         - Statement:
             - Effect: Allow
               Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes]
               Resource: !GetAtt InteractiveQueue.Arn
-            - {Effect: Allow, Action: states:StartExecution, Resource: [!Ref Reconciliation, !Ref Extraction]}
+            - {Effect: Allow, Action: states:StartExecution, Resource: [!Ref Reconciliation, !Ref Extraction, !Ref Spend]}
             # The token is the permission: this action takes no resource.
             - {Effect: Allow, Action: states:SendTaskSuccess, Resource: "*"}
 
@@ -491,14 +522,14 @@ Resources:
       Timeout: 60
       Environment:
         Variables:
-          VOUCH_STATE_MACHINES: !Sub '{"invoice_catalog_reconciliation":"${Reconciliation}","structured_extraction":"${Extraction}"}'
+          VOUCH_STATE_MACHINES: !Sub '{"invoice_catalog_reconciliation":"${Reconciliation}","structured_extraction":"${Extraction}","supplier_spend_analysis":"${Spend}"}'
       Policies:
         - !Ref AssumeContent
         - Statement:
             - Effect: Allow
               Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes]
               Resource: !GetAtt BatchQueue.Arn
-            - {Effect: Allow, Action: states:StartExecution, Resource: [!Ref Reconciliation, !Ref Extraction]}
+            - {Effect: Allow, Action: states:StartExecution, Resource: [!Ref Reconciliation, !Ref Extraction, !Ref Spend]}
             # The token is the permission: this action takes no resource.
             - {Effect: Allow, Action: states:SendTaskSuccess, Resource: "*"}
 
@@ -617,11 +648,11 @@ Resources:
           VOUCH_STRONG_MODEL_KEY_SECRET: !Ref StrongModelKeySecret
       Policies:
         - !Ref AssumeContent
+        - !Ref UseEmbeddings
         - Statement:
             - Effect: Allow
               Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes]
               Resource: !GetAtt ModelQueue.Arn
-            - {Effect: Allow, Action: sts:AssumeRole, Resource: !GetAtt BedrockAccess.Arn}
             - !If
               - HasModelKey
               - {Effect: Allow, Action: secretsmanager:GetSecretValue, Resource: !Ref ModelKeySecret}
@@ -658,6 +689,46 @@ Resources:
       BatchSize: 1
       FunctionResponseTypes: [ReportBatchItemFailures]
       ScalingConfig: {MaximumConcurrency: !If [OnAws, !Ref ModelTasksAtOnce, 8]}
+
+  EmbeddingQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 345600
+      VisibilityTimeout: 720
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt EmbeddingDeadLetters.Arn, maxReceiveCount: 8}
+
+  EmbeddingDeadLetters:
+    Type: AWS::SQS::Queue
+    Properties: {SqsManagedSseEnabled: true, MessageRetentionPeriod: 1209600}
+
+  EmbeddingWorker:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda}
+    Properties:
+      Description: Embeds new records of the memory, in batches
+      Handler: consumer
+      MemorySize: 128
+      Timeout: 120
+      Environment:
+        Variables:
+          VOUCH_DATA_ROLE: !GetAtt RecordAccess.Arn
+          VOUCH_MODEL_ROLE: !GetAtt BedrockAccess.Arn
+      Policies:
+        - !Ref AssumeRecord
+        - !Ref UseEmbeddings
+        - Statement:
+            - Effect: Allow
+              Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes]
+              Resource: !GetAtt EmbeddingQueue.Arn
+
+  EmbeddingSource:
+    Type: AWS::Lambda::EventSourceMapping
+    Properties:
+      FunctionName: !Ref EmbeddingWorker
+      EventSourceArn: !GetAtt EmbeddingQueue.Arn
+      FunctionResponseTypes: [ReportBatchItemFailures]
+      ScalingConfig: {MaximumConcurrency: 2}
 
   # A failed job passes through here to JobDeadLetters, so that "redrive to source" has a source.
   RedriveQueue:
@@ -712,7 +783,7 @@ Resources:
       Environment:
         Variables:
           VOUCH_DATA_ROLE: !GetAtt AdminAccess.Arn
-          VOUCH_STATE_MACHINES: !Sub '{"invoice_catalog_reconciliation":"${Reconciliation}","structured_extraction":"${Extraction}"}'
+          VOUCH_STATE_MACHINES: !Sub '{"invoice_catalog_reconciliation":"${Reconciliation}","structured_extraction":"${Extraction}","supplier_spend_analysis":"${Spend}"}'
       Policies:
         - !Ref AssumeAdmin
         - !Ref MeasureQueues
@@ -722,6 +793,7 @@ Resources:
               Resource:
                 - !Sub "arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:execution:${Reconciliation.Name}:*"
                 - !Sub "arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:execution:${Extraction.Name}:*"
+                - !Sub "arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:execution:${Spend.Name}:*"
       # The next minute's sweep is the retry.
       EventInvokeConfig: {MaximumRetryAttempts: 0, MaximumEventAgeInSeconds: 60}
       Events:
@@ -906,6 +978,60 @@ Resources:
       Description: Asks for review where that is needed, and writes the result
       Handler: collect_objects
       MemorySize: 2048
+      AutoPublishAlias: live
+      AutoPublishAliasAllProperties: true
+      Policies: [!Ref AssumeContent]
+
+  Spend:
+    Type: AWS::Serverless::StateMachine
+    Properties:
+      DefinitionUri: ../statemachine/supplier_spend_analysis.asl.json
+      DefinitionSubstitutions:
+        choose_scope: !Join [":", [!GetAtt ChooseScope.Arn, !GetAtt ChooseScope.Version.Version]]
+        sum_spend: !Join [":", [!GetAtt SumSpend.Arn, !GetAtt SumSpend.Version.Version]]
+        word_answer: !Join [":", [!GetAtt WordAnswer.Arn, !GetAtt WordAnswer.Version.Version]]
+        await_work: !Join [":", [!GetAtt AwaitWork.Arn, !GetAtt AwaitWork.Version.Version]]
+        close_job: !Join [":", [!GetAtt CloseJob.Arn, !GetAtt CloseJob.Version.Version]]
+      Policies:
+        - Statement:
+            - Effect: Allow
+              Action: lambda:InvokeFunction
+              Resource:
+                - !Sub "${ChooseScope.Arn}:*"
+                - !Sub "${SumSpend.Arn}:*"
+                - !Sub "${WordAnswer.Arn}:*"
+                - !Sub "${AwaitWork.Arn}:*"
+                - !Sub "${CloseJob.Arn}:*"
+
+  ChooseScope:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda}
+    Properties:
+      Description: Settles what a spend analysis is asked for
+      Handler: choose_scope
+      MemorySize: 128
+      AutoPublishAlias: live
+      AutoPublishAliasAllProperties: true
+      Policies: [!Ref AssumeContent]
+
+  SumSpend:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda}
+    Properties:
+      Description: Adds up the remembered jobs
+      Handler: sum_spend
+      MemorySize: 1024
+      AutoPublishAlias: live
+      AutoPublishAliasAllProperties: true
+      Policies: [!Ref AssumeContent]
+
+  WordAnswer:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda}
+    Properties:
+      Description: Words the sums, and writes the result
+      Handler: word_answer
+      MemorySize: 512
       AutoPublishAlias: live
       AutoPublishAliasAllProperties: true
       Policies: [!Ref AssumeContent]

@@ -5,7 +5,7 @@ use clap::{Parser, Subcommand};
 use serde::de::DeserializeOwned;
 use vouch_core::Workspace;
 
-use crate::{analyze, documents, eval, extract, jobs, keys, reconcile, schedules, serve, workspace};
+use crate::{analyze, documents, eval, extract, jobs, keys, memory, reconcile, schedules, serve, spend, workspace};
 
 /// Checks supplier invoices against catalogs and contracts, and cites every finding.
 #[derive(Parser)]
@@ -31,6 +31,13 @@ pub enum Command {
     },
     /// Check invoices against catalogs and contracts
     Reconcile(reconcile::Options),
+    /// Add up spend and overcharge over all checked invoices
+    Spend(spend::Options),
+    /// Ask about spend and overcharge in your own words, with a model
+    Ask(spend::Question),
+    /// Search, set, correct and delete what is remembered
+    #[command(subcommand)]
+    Memory(memory::Command),
     /// Read invoices and store nothing
     Extract(extract::Options),
     /// Fill your own JSON Schema from documents, with a model

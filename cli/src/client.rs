@@ -246,3 +246,12 @@ pub fn encode(text: &str) -> String {
     const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
     utf8_percent_encode(text, RESERVED).to_string()
 }
+
+/// A query string of those values that are given.
+pub fn query<const N: usize>(named: [(&str, Option<String>); N]) -> String {
+    named
+        .iter()
+        .filter_map(|(name, value)| Some(format!("{name}={}", encode(value.as_ref()?))))
+        .collect::<Vec<_>>()
+        .join("&")
+}

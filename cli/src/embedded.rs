@@ -11,7 +11,7 @@ use vouch_core::{
     clock::{SystemClock, SystemEntropy},
     limits,
 };
-use vouch_jobs::{Analysis, Engine, JobTasks, Ports, Worker};
+use vouch_jobs::{Analysis, JobTasks, Ports, Worker};
 use vouch_local::{Database, LocalDropFolder, Reach, Runtime, workflow::Runner};
 use vouch_webhooks::HttpWebhooks;
 
@@ -41,7 +41,7 @@ pub struct Embedded {
 /// With the models that the environment names.
 pub fn tools() -> Result<Tools> {
     let gateway = Gateway::from_environment(Box::new(FromEnvironment)).map_err(anyhow::Error::msg)?;
-    Ok(Tools { gateway, ..Tools::default() })
+    Ok(Tools::new(gateway))
 }
 
 impl Embedded {
@@ -60,7 +60,7 @@ impl Embedded {
             entropy: entropy.clone(),
         };
         let tools = Arc::new(tools()?);
-        let engine = Engine::new(ports, vouch_analyses::all(&tools));
+        let engine = vouch_analyses::engine(ports, &tools);
         let definitions = engine.analyses().map(Analysis::definition);
         let runner = Runner::new(database.clone(), Arc::new(JobTasks(engine.clone())), entropy, definitions).await?;
         let worker = Arc::new(Worker { engine: engine.clone(), workflow: Arc::new(runner), batch_slots: None });

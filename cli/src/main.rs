@@ -12,6 +12,7 @@ mod files;
 mod follow;
 mod jobs;
 mod keys;
+mod memory;
 mod output;
 mod reconcile;
 mod replay;
@@ -19,6 +20,7 @@ mod report;
 mod review;
 mod schedules;
 mod serve;
+mod spend;
 mod workspace;
 
 use std::{io::ErrorKind, process::ExitCode};
@@ -95,6 +97,9 @@ async fn run(Args { target, command }: Args) -> Result<Exit> {
         Command::Workspace(command) => {
             Client::with(&target, async |client| workspace::run(client, command).await).await
         }
+        Command::Memory(command) => Client::with(&target, async |client| memory::run(client, command).await).await,
+        Command::Spend(options) => Client::with(&target, async |client| spend::run(client, options).await).await,
+        Command::Ask(options) => Client::with(&target, async |client| spend::ask(client, options).await).await,
         Command::Keys(command) => Client::with(&target, async |client| keys::run(client, command).await).await,
         Command::Jobs(jobs::Command::Replay(options)) => replay::run(&target, options).await,
         Command::Jobs(jobs::Command::Stored(command)) => {

@@ -6,6 +6,9 @@ use anyhow::Result;
 use comfy_table::{CellAlignment, ContentArrangement, Table, presets};
 use serde::Serialize;
 
+/// More would scroll the total out of any terminal. `--json` has them all.
+pub const MOST_ROWS: usize = 200;
+
 /// Keeps a supplier's text from steering the terminal or reordering a line.
 pub fn printable(text: &str) -> String {
     text.replace(|c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'), " ")
@@ -58,4 +61,20 @@ pub fn or_blank(value: Option<impl ToString>) -> String {
 
 pub fn time(at: jiff::Timestamp) -> String {
     format!("{at:.0}")
+}
+
+pub fn section(title: &str, lines: Vec<String>) -> Result<()> {
+    if !lines.is_empty() {
+        line("")?;
+        line(&format!("{title}:"))?;
+    }
+    lines.iter().take(MOST_ROWS).try_for_each(|text| line(&format!("  {text}")))?;
+    rest(lines.len())
+}
+
+pub fn rest(count: usize) -> Result<()> {
+    match count.saturating_sub(MOST_ROWS) {
+        0 => Ok(()),
+        more => line(&format!("… and {more} more, which --json lists")),
+    }
 }

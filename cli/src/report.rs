@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use anyhow::{Result, bail};
+use bytes::Bytes;
 use serde::Deserialize;
 use vouch_analyses::{extraction, reconciliation::Report};
 use vouch_core::JobState;
@@ -12,11 +13,9 @@ use vouch_jobs::status::JobStatus;
 use crate::{
     Exit, analyze,
     client::{Call, Client},
-    output::{self, or_blank},
+    output::{self, MOST_ROWS, or_blank},
+    spend,
 };
-
-/// More would scroll the total out of any terminal. `--json` has them all.
-const MOST_ROWS: usize = 200;
 
 /// As much of a result as the exit status needs.
 #[derive(Deserialize)]
@@ -26,16 +25,22 @@ struct Verdict {
     exceptions: Vec<serde::de::IgnoredAny>,
 }
 
-/// `unsent` are invoices that could not be read from disk, and so are not in the job.
-pub async fn print(client: &Client, job: &JobStatus, unsent: Vec<Reading>, json: bool) -> Result<Exit> {
+pub async fn fetch(client: &Client, job: &JobStatus) -> Result<Bytes> {
     match &job.error {
         Some(error) => bail!("{}", error.message),
         None if job.status == JobState::Cancelled => bail!("{} was cancelled", job.job_id),
         None => {}
     }
-    let result = client.bytes(Call::get(format!("/analyses/{}/result", job.job_id))).await?;
-    if job.analysis_type == extraction::NAME {
-        return analyze::print(&result, json);
+    client.bytes(Call::get(format!("/analyses/{}/result", job.job_id))).await
+}
+
+/// `unsent` are invoices that could not be read from disk, and so are not in the job.
+pub async fn print(client: &Client, job: &JobStatus, unsent: Vec<Reading>, json: bool) -> Result<Exit> {
+    let result = fetch(client, job).await?;
+    match &*job.analysis_type {
+        extraction::NAME => return analyze::print(&result, json),
+        vouch_analyses::spend::NAME => return spend::print(&result, Some(Default::default()), json),
+        _ => {}
     }
     let Verdict { is_final, exceptions } = serde_json::from_slice(&result)?;
     let exit = match exceptions.len() {
@@ -58,7 +63,9 @@ pub async fn print(client: &Client, job: &JobStatus, unsent: Vec<Reading>, json:
     Ok(exit)
 }
 
-fn tables(Report { outcome, documents, contracts, summary, is_final, job_id }: &Report) -> Result<()> {
+fn tables(
+    Report { outcome, documents, contracts, summary, is_final, job_id, applied, changes }: &Report,
+) -> Result<()> {
     let opening = if summary.model.is_some() { vec![summary.text.clone()] } else { outcome.headlines() };
     opening.iter().try_for_each(|sentence| output::line(sentence))?;
     findings(outcome)?;
@@ -67,14 +74,36 @@ fn tables(Report { outcome, documents, contracts, summary, is_final, job_id }: &
         let rows = outcome.coverage.suppliers.iter().flat_map(coverage_rows).take(MOST_ROWS);
         output::table(["supplier", "prices", ">lines", ">net amount", ""], rows)?;
     }
+    if let Some(changes) = changes {
+        let findings = changes.findings.iter().map(|one| {
+            let amounts = [one.amount_before, one.amount_now]
+                .map(or_blank)
+                .into_iter()
+                .filter(|text| !text.is_empty())
+                .collect::<Vec<_>>()
+                .join(" → ");
+            format!(
+                "{}: {} {} {} {amounts}",
+                output::name(&one.change),
+                one.document_id,
+                one.path,
+                output::name(&one.rule)
+            )
+        });
+        output::section(
+            "Since the last check",
+            [changes.summary.clone()].into_iter().chain(changes.sources.clone()).chain(findings).collect(),
+        )?;
+    }
+    output::section("From memory", applied.iter().map(|one| format!("{}  {}", one.summary, one.source_id)).collect())?;
     let on_readings = documents.iter().flat_map(|reading| {
         let warnings = reading.invoice.iter().flat_map(|invoice| &invoice.warnings);
         warnings.map(|warning| format!("{}: {warning}", reading.document_id))
     });
-    section("Warnings", outcome.warnings.iter().cloned().chain(on_readings).collect())?;
+    output::section("Warnings", outcome.warnings.iter().cloned().chain(on_readings).collect())?;
     let problems =
         contracts.iter().map(|contract| &contract.problems).chain(documents.iter().map(|reading| &reading.problems));
-    section("Problems", problems.flatten().cloned().collect())?;
+    output::section("Problems", problems.flatten().cloned().collect())?;
     if !is_final {
         output::line("")?;
         output::line(&format!("This result is provisional. To decide: vouch jobs review {job_id}"))?;
@@ -95,7 +124,7 @@ fn findings(outcome: &Outcome) -> Result<()> {
         output::line(&format!("{:18}{}", "", finding.message))?;
         output::line(&format!("{:18}{}", "", sources.collect::<Vec<_>>().join("  ")))?;
     }
-    rest(findings.len())
+    output::rest(findings.len())
 }
 
 fn coverage_rows(coverage: &SupplierCoverage) -> Vec<[String; 5]> {
@@ -111,20 +140,4 @@ fn coverage_rows(coverage: &SupplierCoverage) -> Vec<[String; 5]> {
         .into_iter()
         .chain(unchecked)
         .collect()
-}
-
-fn section(title: &str, lines: Vec<String>) -> Result<()> {
-    if !lines.is_empty() {
-        output::line("")?;
-        output::line(&format!("{title}:"))?;
-    }
-    lines.iter().take(MOST_ROWS).try_for_each(|line| output::line(&format!("  {line}")))?;
-    rest(lines.len())
-}
-
-fn rest(count: usize) -> Result<()> {
-    match count.saturating_sub(MOST_ROWS) {
-        0 => Ok(()),
-        more => output::line(&format!("… and {more} more, which --json lists")),
-    }
 }

@@ -34,9 +34,8 @@ fn tools(config: &SdkConfig) -> Result<Arc<Tools>, Error> {
     let gateway = Gateway::from_environment(Box::new(ModelKeys::new(config)))?;
     Ok(Arc::new(Tools {
         ocr: Box::new(Textract::new(config)),
-        gateway,
         cache_bytes: CATALOG_CACHE_BYTES,
-        ..Tools::default()
+        ..Tools::new(gateway)
     }))
 }
 
@@ -67,7 +66,7 @@ fn engine_with(config: &SdkConfig, tools: &Arc<Tools>) -> Result<Arc<Engine>, Er
         clock,
         entropy: Arc::new(SystemEntropy),
     };
-    Ok(Engine::new(ports, vouch_analyses::all(tools)))
+    Ok(vouch_analyses::engine(ports, tools))
 }
 
 pub fn worker(config: &SdkConfig) -> Result<Worker, Error> {

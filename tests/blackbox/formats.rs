@@ -121,5 +121,6 @@ async fn workbooks_keep_codes_as_text_and_let_the_user_choose_the_price_column()
             (&row["page"], &row["line"], text(&row["excerpt"])),
             (&json!(2), &json!(5), "00123,Clips,1.3,1.1250,EUR")
         );
+        client.forget(&client.recall("task=column_mapping").await[0]).await;
     }
 }

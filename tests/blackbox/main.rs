@@ -5,6 +5,7 @@ mod documents;
 mod duplicates;
 mod endings;
 mod formats;
+mod memory;
 mod models;
 mod quotas;
 mod remote_cli;
@@ -12,6 +13,7 @@ mod results;
 mod review;
 mod routes;
 mod schedules;
+mod spend;
 mod submission;
 mod webhooks;
 

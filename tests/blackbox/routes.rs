@@ -20,11 +20,16 @@ const RULES: &str = "GET /healthz open, PUT /uploads/{workspace}/{ticket} open, 
     POST /analyses/{id}/notifications -, GET /dead-letters sr, GET /dead-letters/notifications sr, \
     GET /schedules -, POST /schedules -, DELETE /schedules/{id} -, POST /schedules/{id}/run -, \
     GET /workspace -, PATCH /workspace -, POST /workspace/webhook-secret -, \
+    GET /memory sr, POST /memory r, GET /memory/{id} sr, PATCH /memory/{id} r, DELETE /memory/{id} r, GET /spend sr, \
+    POST /sessions sr, GET /sessions/{id} sr, PATCH /sessions/{id} sr, DELETE /sessions/{id} sr, \
+    POST /sessions/{id}/questions sr, POST /sessions/{id}/promote r, \
     GET /keys -, POST /keys -, DELETE /keys/{id} -";
 
 struct Target {
     job_id: String,
     key_id: String,
+    record_id: String,
+    session_id: String,
 }
 
 impl Target {
@@ -34,11 +39,16 @@ impl Target {
             "analyses" => &self.job_id,
             "keys" => &self.key_id,
             "schedules" => "nightly",
+            "memory" => &self.record_id,
+            "sessions" => &self.session_id,
             _ => "private.xml",
         };
         let body = match route {
             "/analyses" => reconciliation(&["private.xml"]),
             "/analyses/{id}/review" => json!({ "decisions": [{ "document_id": "private.xml", "action": "reject" }] }),
+            "/sessions/{id}" => json!({ "entities": {} }),
+            "/sessions/{id}/questions" => json!({ "question": "How much?" }),
+            "/sessions/{id}/promote" => json!({ "name": "kept" }),
             _ => json!({}),
         };
         let path = format!("{}?kind=invoice&id=catalog.csv%401%23row%3D2", route.replace("{id}", id));
@@ -53,8 +63,14 @@ async fn every_route_checks_the_key_the_workspace_and_the_role() {
     admin.put_invoice("private.xml", MALFORMED).await;
     admin.post("/schedules", &schedule(json!({}))).await.json(201);
     let key = admin.post("/keys", &json!({ "role": "reviewer" })).await.json(201);
-    let target =
-        Target { job_id: waiting(&admin, &["private.xml"], json!({})).await, key_id: text(&key["key_id"]).into() };
+    let record = admin.remember("scope", json!({ "name": "nightly" })).await;
+    let session = admin.post("/sessions", &json!({})).await.json(201);
+    let target = Target {
+        record_id: text(&record["id"]).into(),
+        session_id: text(&session["session_id"]).into(),
+        job_id: waiting(&admin, &["private.xml"], json!({})).await,
+        key_id: text(&key["key_id"]).into(),
+    };
     let workspace = admin.get("/workspace").await.json(200);
 
     let mut rules: Vec<Vec<&str>> = RULES.split(", ").map(|rule| rule.split(' ').collect()).collect();

@@ -13,7 +13,7 @@ use vouch_core::{
     ports::{BlobRef, Blobs, Tasks},
 };
 use vouch_jobs::{
-    Engine, JobTasks, Ports,
+    JobTasks, Ports,
     documents::{self, Content, Upload},
     ending, job,
     listing::PageRequest,
@@ -69,7 +69,7 @@ impl Bench {
         let database = machine.open();
         let blobs = Arc::new(Breakable(database.clone(), AtomicBool::new(false), AtomicBool::new(false)));
         let ports = Ports { blobs: blobs.clone(), ..ports(&database, &machine.folder, machine.clock.clone()) };
-        let engine = Engine::new(ports, vouch_analyses::all(&Default::default()));
+        let engine = vouch_analyses::engine(ports, &Default::default());
         let bench = Self { machine, blobs, store: engine.store(new_workspace()), tasks: JobTasks(engine) };
         bench.put("catalog.csv", "catalog", CATALOG.into()).await;
         bench.put("contract.json", "contract", CONTRACT.into()).await;

@@ -13,7 +13,7 @@ use vouch_core::{
     clock::{Clock, SeededEntropy},
     ports::{Tasks, Workflow},
 };
-use vouch_jobs::{Engine, Worker};
+use vouch_jobs::Worker;
 use vouch_local::{Reach, Runtime, workflow::Runner};
 use vouch_tests::{
     client::text,
@@ -198,7 +198,10 @@ async fn a_wait_times_out_after_seven_days_in_a_later_release() {
     let database = bench.machine.open();
     let successor = json!({ "StartAt": "New", "States": { "New": task("new", json!({ "End": true })) } }).to_string();
     let runner = Runner::new(database.clone(), bench.tasks.clone(), Arc::new(SeededEntropy::new(2)), [&*successor]);
-    let engine = Engine::new(ports(&database, &bench.machine.folder, bench.machine.clock.clone()), Vec::new());
+    let engine = vouch_analyses::engine(
+        ports(&database, &bench.machine.folder, bench.machine.clock.clone()),
+        &Default::default(),
+    );
     let consumer = Arc::new(Worker { engine, workflow: Arc::new(runner.await.unwrap()), batch_slots: None });
     let runtime = Runtime::start(database, consumer, Reach::AllJobs).await.unwrap();
     while bench.machine.clock.now() < deadline {

@@ -39,7 +39,9 @@ async fn the_largest_job_keeps_every_item_message_and_payload_under_32_kb() {
 #[test]
 fn the_template_gives_each_queue_the_receives_that_the_code_counts_on() {
     let template = include_str!("../../infra/template.yaml");
-    for (queue, name) in Queue::ALL.into_iter().zip(["Interactive", "Batch", "Notification", "Redrive"]) {
+    for (queue, name) in
+        Queue::ALL.into_iter().zip(["Interactive", "Batch", "Notification", "Redrive", "Ocr", "Model", "Embedding"])
+    {
         let resource = template.split(&format!("\n  {name}Queue:")).nth(1).unwrap().split("\n\n").next().unwrap();
         assert!(resource.contains(&format!("maxReceiveCount: {}}}", queue.max_receives())), "{resource}");
     }

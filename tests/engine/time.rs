@@ -145,3 +145,21 @@ async fn retention_deletes_old_jobs_and_invoices_and_keeps_prices() {
     let sql = "SELECT (SELECT count(*) FROM blobs WHERE instr(content, '>N-1<')) + count(*) FROM items WHERE instr(body, 'a.xml@1')";
     assert_eq!(raw.query_row(sql, [], |row| row.get(0)), Ok(0));
 }
+
+#[tokio::test]
+async fn a_session_expires_unless_it_is_promoted() {
+    let vouch = InProcess::start().await;
+    let start = async || {
+        format!(
+            "/sessions/{}",
+            vouch.client.post("/sessions", &json!({})).await.json(201)["session_id"].as_str().unwrap()
+        )
+    };
+    let (passing, kept) = (start().await, start().await);
+    vouch.client.post(&format!("{kept}/promote"), &json!({ "name": "all" })).await.json(200);
+    vouch.skip(DAY / 2).await;
+    vouch.client.get(&passing).await.json(200);
+    vouch.skip(DAY).await;
+    vouch.client.get(&passing).await.problem(404);
+    vouch.client.get(&kept).await.json(200);
+}

@@ -105,3 +105,27 @@ fn a_key_is_stored_only_as_its_hash() {
     run(vouch.command(&format!("keys revoke {key_id} --workspace acme")), 0);
     assert!(run_json(vouch.command("keys list --workspace acme --json"), 0)["keys"][0]["revoked_at"].is_string());
 }
+
+#[test]
+fn spend_and_memory_follow_the_jobs() {
+    let vouch = install(3);
+    run(vouch.command(RECONCILE), 1);
+    let (again, _) = run(vouch.command(RECONCILE.trim_end_matches(" --json")), 1);
+    assert!(again.contains("Of 3 invoices checked before, none has another result now."), "{again}");
+    let (table, _) = run(vouch.command("spend --by product"), 0);
+    assert!(
+        table.contains("the spend is 276.00 EUR and the overcharge is 6.00 EUR") && table.contains("TON-1"),
+        "{table}"
+    );
+    assert!(run(vouch.command("ask how much?"), 2).1.contains("vouch spend"));
+
+    let record =
+        run_json(vouch.command("memory set product_match supplier=Beta line_code=007 product_code=00123 --json"), 0);
+    let id = text(&record["id"]);
+    run(vouch.command(&format!("memory set {id} product_code=1E5")), 0);
+    let (shown, _) = run(vouch.command(&format!("memory show {id}")), 0);
+    assert!(shown.contains("is the product 1E5") && shown.contains("\"00123\""), "{shown}");
+    assert_eq!(column(&run_json(vouch.command("memory search 1e5 --entity beta --json"), 0)["records"], "id"), [id]);
+    run(vouch.command(&format!("memory delete {id}")), 0);
+    assert!(run(vouch.command("memory search --entity beta"), 0).0.contains("No record"));
+}

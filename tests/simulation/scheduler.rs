@@ -12,7 +12,7 @@ use futures::{FutureExt, future::LocalBoxFuture};
 use tempfile::TempDir;
 use vouch_core::clock::{Clock, ManualClock, SeededEntropy};
 use vouch_jobs::{
-    Analysis, Engine, Ports, Worker,
+    Analysis, Ports, Worker,
     documents::{self, Content, Upload},
     store::Store,
 };
@@ -73,7 +73,7 @@ async fn set_up(seed: u64, sabotage: Sabotage, folder: &TempDir) -> (Actors, Sto
     let parking = Arc::new(ParkingClock(clock.clone(), link.clone()));
     let database = Database::open(folder.path(), parking.clone()).unwrap();
     let plain = || ports(&database, folder, clock.clone());
-    let observer = Engine::new(plain(), vouch_analyses::all(&Default::default())).store("acme".parse().unwrap());
+    let observer = vouch_analyses::engine(plain(), &Default::default()).store("acme".parse().unwrap());
     let invoices = [
         ("a.xml", overbilled(1)),
         ("a-copy.xml", overbilled(1)),
@@ -99,9 +99,9 @@ async fn set_up(seed: u64, sabotage: Sabotage, folder: &TempDir) -> (Actors, Sto
         let (table, blobs, webhooks) = (faulty.clone(), faulty.clone(), faulty.clone());
         let (drop_folder, backlog, clock, entropy) =
             (drop_folder.clone(), backlog.clone(), parking.clone(), random.clone());
-        Engine::new(
+        vouch_analyses::engine(
             Ports { table, blobs, webhooks, drop_folder, backlog, max_queue_depth, clock, entropy },
-            vouch_analyses::all(&Default::default()),
+            &Default::default(),
         )
     };
     let engine = make_engine();

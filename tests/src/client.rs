@@ -99,7 +99,7 @@ impl Client {
     }
 
     pub async fn configure(&self, patch: Value) -> Reply {
-        send(self.request(Method::PATCH, "/workspace").json(&patch)).await
+        self.patch("/workspace", &patch).await
     }
 
     /// `cancel`, `redrive` and the like.
@@ -121,6 +121,24 @@ impl Client {
 
     pub async fn post(&self, path: &str, body: &Value) -> Reply {
         send(self.request(Method::POST, path).json(body)).await
+    }
+
+    pub async fn patch(&self, path: &str, body: &Value) -> Reply {
+        send(self.request(Method::PATCH, path).json(body)).await
+    }
+
+    /// The records that a query of `/memory` finds.
+    pub async fn recall(&self, query: &str) -> Vec<Value> {
+        serde_json::from_value(self.get(&format!("/memory?{query}")).await.json(200)["records"].take()).unwrap()
+    }
+
+    /// Returns the record.
+    pub async fn remember(&self, task: &str, value: Value) -> Value {
+        self.post("/memory", &json!({ "task": task, "value": value })).await.json(200)
+    }
+
+    pub async fn forget(&self, record: &Value) {
+        assert_eq!(self.delete(&format!("/memory/{}", text(&record["id"]))).await.status, 204);
     }
 
     pub async fn delete(&self, path: &str) -> Reply {
@@ -165,9 +183,20 @@ impl Client {
         }
     }
 
-    /// Runs a job to completion, and returns its result.
     pub async fn reconcile(&self, invoices: &[&str]) -> Value {
-        let job_id = self.submit(&reconciliation(invoices)).await;
+        self.complete(&reconciliation(invoices)).await
+    }
+
+    pub async fn spend(&self, parameters: Value) -> Value {
+        self.complete(
+            &json!({ "analysis_type": "supplier_spend_analysis", "document_ids": [], "parameters": parameters }),
+        )
+        .await
+    }
+
+    /// Runs a job to completion, and returns its result.
+    pub async fn complete(&self, request: &Value) -> Value {
+        let job_id = self.submit(request).await;
         self.settled(&job_id, "completed").await;
         self.result(&job_id).await
     }

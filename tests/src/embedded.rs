@@ -17,7 +17,7 @@ use vouch_core::{
     ports::Tasks,
 };
 use vouch_jobs::{
-    Analysis, Engine, JobTasks, Ports, Worker,
+    Analysis, JobTasks, Ports, Worker,
     keys::{self, KeyRequest, Role},
 };
 use vouch_local::{Database, LocalDropFolder, Reach, Runtime, workflow::Runner};
@@ -83,7 +83,7 @@ impl InProcess {
     pub async fn start() -> Self {
         let (folder, clock) = (TempDir::new().unwrap(), Arc::new(ManualClock::new(jiff::Timestamp::now())));
         let database = Database::open(folder.path(), clock.clone()).unwrap();
-        let engine = Engine::new(ports(&database, &folder, clock.clone()), vouch_analyses::all(&Default::default()));
+        let engine = vouch_analyses::engine(ports(&database, &folder, clock.clone()), &Default::default());
         let trace = Arc::<Mutex<Trace>>::default();
         let (tasks, seen) = (Arc::new(Disturbed(JobTasks(engine.clone()), trace.clone())), trace.clone());
         let definitions = engine.analyses().map(Analysis::definition);

@@ -98,6 +98,7 @@ pub fn settings() -> Vec<(&'static str, String)> {
     let fixed = [
         ("VOUCH_MODEL", "openai/small"),
         ("VOUCH_STRONG_MODEL", "anthropic/large"),
+        ("VOUCH_EMBEDDING_MODEL", "openai/embedder"),
         ("VOUCH_MODEL_KEY", KEY),
         ("VOUCH_MODEL_URL", &url),
     ];
@@ -202,7 +203,33 @@ fn parse(uri: &Uri, headers: &HeaderMap, body: &Value) -> Option<(Protocol, Call
     ))
 }
 
+/// The texts of each call for embeddings so far.
+pub static EMBEDDED: Mutex<Vec<Vec<String>>> = Mutex::new(Vec::new());
+
+/// Each dimension is a meaning, which several words have. The answers come in reverse, as their indexes allow.
+fn embed(headers: &HeaderMap, body: &Value) -> Response {
+    const MEANINGS: [[&str; 2]; 3] = [["toner", "ink"], ["paper", "stationery"], ["rate", "conversion"]];
+    if headers.get("authorization").is_none_or(|value| *value != format!("Bearer {KEY}")) {
+        return StatusCode::UNAUTHORIZED.into_response();
+    }
+    let inputs: Vec<String> = serde_json::from_value(body["input"].clone()).unwrap();
+    let vector = |text: &String| {
+        MEANINGS.map(|words| if words.iter().any(|word| text.to_lowercase().contains(word)) { 0.8 } else { 0.0 })
+    };
+    let data: Value = inputs
+        .iter()
+        .enumerate()
+        .rev()
+        .map(|(index, text)| json!({ "index": index, "embedding": vector(text) }))
+        .collect();
+    EMBEDDED.lock().unwrap().push(inputs);
+    Json(json!({ "data": data })).into_response()
+}
+
 async fn answer(uri: Uri, headers: HeaderMap, Json(body): Json<Value>) -> Response {
+    if uri.path().ends_with("/embeddings") {
+        return embed(&headers, &body);
+    }
     let whole = body.to_string();
     let script = SCRIPTS.lock().unwrap().iter().find(|script| whole.contains(&script.marker)).cloned();
     let Some((script, (protocol, mut call))) = script.zip(parse(&uri, &headers, &body)) else {

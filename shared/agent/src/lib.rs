@@ -17,7 +17,7 @@ mod tools;
 pub use gateway::{Credential, FromEnvironment, Gateway, Keys};
 pub use ladder::{Answer, Question, Verdict};
 pub use local_meter::LocalMeter;
-pub use models::{Model, Provider};
+pub use models::{Model, Provider, Role};
 pub use session::{CALLS_PER_PART, Halt, Session};
 pub use tools::{Found, Tool, Toolbox};
 

@@ -15,6 +15,24 @@ pub enum Provider {
     Bedrock,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    First,
+    Strong,
+    Embedding,
+}
+
+impl Role {
+    /// The names of its settings begin with this.
+    pub fn prefix(self) -> &'static str {
+        match self {
+            Role::First => "VOUCH_MODEL",
+            Role::Strong => "VOUCH_STRONG_MODEL",
+            Role::Embedding => "VOUCH_EMBEDDING",
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct Model {
     /// As in `openai/NAME`.
@@ -22,8 +40,7 @@ pub struct Model {
     pub provider: Provider,
     /// The provider's own name for it.
     pub id: String,
-    /// Whether `VOUCH_STRONG_MODEL` names it.
-    pub is_strong: bool,
+    pub role: Role,
     /// Whether it is served where the first model is, and so may share its key.
     pub is_at_first_address: bool,
     pub(crate) url: Url,
@@ -33,19 +50,20 @@ pub struct Model {
 }
 
 impl Model {
-    /// `VOUCH_MODEL` and then `VOUCH_STRONG_MODEL`, as far as they are set.
+    /// In the order of their roles, as far as they are set.
     pub fn all_from(variable: &dyn Fn(&str) -> Option<String>) -> Result<Vec<Model>, String> {
         let variable =
             |name: &str| variable(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
         let mut models: Vec<Model> = Vec::new();
-        for prefix in ["VOUCH_MODEL", "VOUCH_STRONG_MODEL"] {
-            let Some(name) = variable(prefix) else { continue };
+        for role in [Role::First, Role::Strong, Role::Embedding] {
+            let (prefix, embeds) = (role.prefix(), role == Role::Embedding);
+            let Some(name) = variable(if embeds { "VOUCH_EMBEDDING_MODEL" } else { prefix }) else { continue };
             let own = |suffix: &str| variable(&format!("{prefix}_{suffix}"));
             let region =
                 variable("AWS_REGION").or_else(|| variable("AWS_DEFAULT_REGION")).unwrap_or("us-east-1".into());
             let (provider, id, home, usual_key) = match name.split_once('/').filter(|(_, id)| !id.is_empty()) {
                 Some(("openai", id)) => (Provider::OpenAi, id, "https://api.openai.com/v1".into(), "OPENAI_API_KEY"),
-                Some(("anthropic", id)) => {
+                Some(("anthropic", id)) if !embeds => {
                     (Provider::Anthropic, id, "https://api.anthropic.com/v1".into(), "ANTHROPIC_API_KEY")
                 }
                 Some(("bedrock", id)) => (
@@ -54,6 +72,7 @@ impl Model {
                     format!("https://bedrock-runtime.{region}.amazonaws.com"),
                     "AWS_BEARER_TOKEN_BEDROCK",
                 ),
+                _ if embeds => return Err("VOUCH_EMBEDDING_MODEL must be openai/NAME or bedrock/ID".into()),
                 _ => return Err(format!("{prefix} must be openai/NAME, anthropic/NAME or bedrock/ID")),
             };
             let named_url = own("URL").or_else(|| variable("VOUCH_MODEL_URL"));
@@ -62,7 +81,7 @@ impl Model {
                 .filter(|url| ["http", "https"].contains(&url.scheme()));
             let url = url.ok_or(format!("{prefix}_URL must be an http or https address"))?;
             // A key goes only to the server that it was given for.
-            let shares_server = models.first().is_none_or(|first| first.url.origin() == url.origin());
+            let shares_server = models.first().map_or(!embeds, |first| first.url.origin() == url.origin());
             let shared_key = variable("VOUCH_MODEL_KEY").filter(|_| shares_server);
             let key = own("KEY").or(shared_key).or_else(|| variable(usual_key).filter(|_| named_url.is_none()));
             let price = parse_price(&own("PRICE").unwrap_or(DEFAULT_PRICE.into()));
@@ -72,7 +91,7 @@ impl Model {
             models.push(Model {
                 id: id.into(),
                 provider,
-                is_strong: prefix != "VOUCH_MODEL",
+                role,
                 is_at_first_address: shares_server,
                 url,
                 key,

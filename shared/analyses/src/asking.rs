@@ -39,7 +39,7 @@ impl Tools {
 pub(crate) async fn once<T: Serialize + DeserializeOwned>(
     work: &Work,
     (document, rests_on): (&Pinned, impl Serialize),
-    is_verified: fn(&T) -> bool,
+    is_verified: impl Fn(&T) -> bool,
     make: impl Future<Output = Result<T, WorkError>>,
 ) -> Result<T, WorkError> {
     let tool = format!("model-{}", Digest::of_json(&(rests_on, &work.job.policy.budget.models)));

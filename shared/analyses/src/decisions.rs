@@ -17,11 +17,12 @@ pub(crate) trait Reviewable {
     fn approve(&mut self, decision: &Decision) -> Result<Vec<Correction>, String>;
 }
 
-/// A document is decided on once, so one that carries a review stays as it is.
+/// A job decides on a document once, so one that carries a review of this job stays as it is.
 pub(crate) fn apply(all: &mut [impl Reviewable], decisions: &[Decided]) -> Result<(), String> {
     let by_id: HashMap<&str, &Decided> = decisions.iter().map(|one| (one.decision.document_id.as_str(), one)).collect();
     for one in all {
-        let Some(Decided { decision, by, at }) = by_id.get(one.document_id()).filter(|_| one.standing().1.is_none())
+        let Some(Decided { decision, by, at }) =
+            by_id.get(one.document_id()).filter(|_| !Reviewed::is_own(one.standing().1.as_ref()))
         else {
             continue;
         };
@@ -34,8 +35,14 @@ pub(crate) fn apply(all: &mut [impl Reviewable], decisions: &[Decided]) -> Resul
             }
         }
         let action = serde_json::json!(decision.action).as_str().unwrap_or_default().to_owned();
-        *one.standing().1 =
-            Some(Reviewed { action, by: by.clone(), at: *at, comment: decision.comment.clone(), corrections });
+        *one.standing().1 = Some(Reviewed {
+            action,
+            by: by.clone(),
+            at: *at,
+            comment: decision.comment.clone(),
+            corrections,
+            remembered: None,
+        });
     }
     Ok(())
 }

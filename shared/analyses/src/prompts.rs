@@ -18,6 +18,7 @@ pub const INVOICE_LINE: Prompt = prompt!("invoice_line", "1");
 pub const CONTRACT: Prompt = prompt!("contract", "1");
 pub const PRODUCT_MATCH: Prompt = prompt!("product_match", "1");
 pub const SUMMARY: Prompt = prompt!("summary", "1");
+pub const QUESTION: Prompt = prompt!("question", "1");
 pub const FIELDS: Prompt = prompt!("fields", "1");
 
 pub(crate) fn versions(prompts: &[Prompt]) -> Vec<(&'static str, &'static str)> {
@@ -30,7 +31,7 @@ mod tests {
 
     #[test]
     fn every_schema_is_within_what_providers_take() {
-        for prompt in [INVOICE, INVOICE_LINE, CONTRACT, PRODUCT_MATCH, SUMMARY, FIELDS] {
+        for prompt in [INVOICE, INVOICE_LINE, CONTRACT, PRODUCT_MATCH, SUMMARY, QUESTION, FIELDS] {
             let faults = vouch_agent::schema::lint(&serde_json::from_str(prompt.schema).unwrap());
             assert_eq!(faults, Vec::<String>::new(), "{}", prompt.name);
         }

@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use axum::{
     Json,
     http::{HeaderMap, StatusCode, header},
@@ -7,11 +9,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::{router::OpenApiRouter, routes};
-use vouch_analyses::{extraction::Extractions, reconciliation::Report};
+use vouch_analyses::{extraction::Extractions, reconciliation::Report, spend::SpendReport};
 use vouch_core::{Digest, JobId, JobState};
 use vouch_jobs::{
     deletion, results,
     status::{self, JobStatus, StepStatus},
+    store::Store,
     submit::{self, Idempotency, Origin, Submission},
 };
 
@@ -59,23 +62,34 @@ async fn submit_analysis(
     caller: Submitter,
     Patience(patience): Patience,
     headers: HeaderMap,
-    JsonBody(mut request): JsonBody<Value>,
+    JsonBody(request): JsonBody<Value>,
+) -> Result<Response, Problem> {
+    accept(&caller.store, caller.name, patience, &headers, request).await
+}
+
+/// `request` is a [`Submission`].
+pub(crate) async fn accept(
+    store: &Store,
+    name: String,
+    patience: Duration,
+    headers: &HeaderMap,
+    mut request: Value,
 ) -> Result<Response, Problem> {
     let submission: Submission = typed(&request)?;
     request.sort_all_objects();
     let origin = Origin {
-        name: caller.name,
+        name,
         // W3C Trace Context has a receiver ignore a malformed header.
-        traceparent: text(&headers, "traceparent").and_then(|value| value.parse().ok()),
-        idempotency: idempotency_key(&headers)?.map(|key| Idempotency { key, request: Digest::of_json(&request) }),
+        traceparent: text(headers, "traceparent").and_then(|value| value.parse().ok()),
+        idempotency: idempotency_key(headers)?.map(|key| Idempotency { key, request: Digest::of_json(&request) }),
     };
-    let mut job = submit::submit(&caller.store, &submission, &origin).await?;
+    let mut job = submit::submit(store, &submission, &origin).await?;
     if !patience.is_zero() {
         // The job is accepted, whatever happens to this look at it.
-        job = status::wait(&caller.store, &job.job_id, patience, |job| job.state.is_at_rest()).await.unwrap_or(job);
+        job = status::wait(store, &job.job_id, patience, |job| job.state.is_at_rest()).await.unwrap_or(job);
     }
     let location = [(header::LOCATION, format!("/analyses/{}", job.job_id))];
-    Ok((StatusCode::ACCEPTED, location, Json(status::describe(&caller.store, job).await?)).into_response())
+    Ok((StatusCode::ACCEPTED, location, Json(status::describe(store, job).await?)).into_response())
 }
 
 /// List jobs, newest first
@@ -119,6 +133,7 @@ async fn delete_analysis(caller: Admin, Id(id): Id<JobId>) -> Result<StatusCode,
 enum AnyResult {
     Reconciliation(Box<Report>),
     Extraction(Extractions),
+    Spend(Box<SpendReport>),
 }
 
 /// Get a job's result

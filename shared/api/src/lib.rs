@@ -7,10 +7,13 @@ mod events;
 mod extract;
 mod keys;
 mod lifecycle;
+mod memory;
 mod openapi;
 mod problem;
 mod schedules;
+mod sessions;
 mod sources;
+mod spend;
 mod workspace;
 
 use std::{sync::Arc, time::Duration};
@@ -20,6 +23,7 @@ use utoipa_axum::router::OpenApiRouter;
 use vouch_analyses::Tools;
 use vouch_jobs::Engine;
 
+pub use memory::Inspected;
 pub use problem::Problem;
 pub use sources::Source;
 
@@ -38,6 +42,9 @@ pub fn router(api: Api) -> Router {
         .merge(analyses::routes())
         .merge(events::routes())
         .merge(lifecycle::routes())
+        .merge(memory::routes())
+        .merge(sessions::routes())
+        .merge(spend::routes())
         .merge(schedules::routes())
         .merge(workspace::routes())
         .merge(keys::routes());

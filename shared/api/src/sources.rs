@@ -4,10 +4,13 @@ use axum::{Json, extract::State};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::{router::OpenApiRouter, routes};
-use vouch_analyses::reconciliation::{CATALOG, CONTRACT};
-use vouch_core::DocumentId;
+use vouch_analyses::{
+    facts,
+    reconciliation::{CATALOG, CONTRACT},
+};
+use vouch_core::{DocumentId, RecordId};
 use vouch_invoices::{DocumentRef, Place, Region, SourceId, SourceKind, locate};
-use vouch_jobs::ServiceError;
+use vouch_jobs::{ServiceError, store::Store};
 
 use crate::{Api, Problem, caller::Anyone, extract::Params};
 
@@ -38,6 +41,9 @@ async fn get_source(
     State(api): State<Api>,
     Params(SourceParams { id }): Params<SourceParams>,
 ) -> Result<Json<Source>, Problem> {
+    if let Some((record, revision)) = facts::cited(&id) {
+        return in_memory(&caller.store, record, revision).await.map(Json);
+    }
     let malformed = || ServiceError::Invalid("a source id has the form DOCUMENT@VERSION#PLACE".into());
     let (DocumentRef { id: document_id, version }, fragment) = SourceId::split(&id).ok_or_else(malformed)?;
     let (document_id, fragment) = (document_id.parse().map_err(|_| malformed())?, fragment.to_owned());
@@ -54,4 +60,15 @@ async fn get_source(
     let place = tokio::task::spawn_blocking(find).await.ok().flatten();
     let place = place.ok_or_else(|| ServiceError::NotFound(format!("such place in {}", document.source_id())))?;
     Ok(Json(Source { document_id, version, place }))
+}
+
+async fn in_memory(store: &Store, id: RecordId, version: u32) -> Result<Source, Problem> {
+    let current = vouch_memory::get(store, &id).await?.map(|stored| stored.record);
+    let mut revisions = current.into_iter().chain(vouch_memory::history(store, &id).await?);
+    let record = revisions.find(|record| record.revision == version);
+    let record = record.ok_or_else(|| ServiceError::NotFound(format!("revision {version} of the record {id}")))?;
+    let confirmed = record.made_by.person.map(|person| format!(" Confirmed by {person} at {:.0}.", record.updated_at));
+    let excerpt = record.summary + &confirmed.unwrap_or_default();
+    let place = Place { line: None, column: None, page: None, corners: None, excerpt };
+    Ok(Source { document_id: id.as_str().parse().expect("a record's id can name a document"), version, place })
 }

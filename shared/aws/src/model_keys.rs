@@ -50,9 +50,9 @@ impl ModelKeys {
     }
 
     async fn fetch(&self, model: &Model, job: &str) -> Result<Credential, StoreError> {
-        let setting = |name| env::var(name).ok().filter(|value| !value.is_empty());
-        // The first model's key serves the second only at the same address.
-        let own = setting("VOUCH_STRONG_MODEL_KEY_SECRET").filter(|_| model.is_strong);
+        let setting = |name: &str| env::var(name).ok().filter(|value| !value.is_empty());
+        // The first model's key serves another only at the same address.
+        let own = setting(&format!("{}_KEY_SECRET", model.role.prefix()));
         if let Some(secret) = own.or(setting("VOUCH_MODEL_KEY_SECRET").filter(|_| model.is_at_first_address)) {
             let request = aws_sdk_secretsmanager::Client::new(&self.config).get_secret_value().secret_id(secret);
             let key = request

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::clock::Entropy;
+use crate::{Digest, clock::Entropy};
 
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("{what} must be {rule}")]
@@ -103,6 +103,41 @@ text_id!(
     "16 hexadecimal digits",
     |text| is_hex(text, 16)
 );
+
+text_id!(
+    /// A record in memory.
+    RecordId, "a record id", "'mem_' and 32 hexadecimal digits",
+    |text| text.strip_prefix("mem_").is_some_and(|digits| is_hex(digits, 32))
+);
+
+text_id!(
+    /// A conversation.
+    SessionId, "a session id", "'ses_' and 32 hexadecimal digits",
+    |text| text.strip_prefix("ses_").is_some_and(|digits| is_hex(digits, 32))
+);
+
+impl RecordId {
+    const GROUP_END: usize = 20;
+
+    /// One subject always has the same record, and the records of one group can be listed.
+    pub fn of(group: &impl Serialize, subject: &impl Serialize) -> Self {
+        Self(format!("mem_{:.16}{:.16}", Digest::of_json(group).as_str(), Digest::of_json(subject).as_str()))
+    }
+
+    pub fn of_job(job: &JobId) -> Self {
+        Self(format!("mem_{}00", &job.0[4..]))
+    }
+
+    pub fn group(&self) -> &str {
+        &self.0[..Self::GROUP_END]
+    }
+}
+
+impl SessionId {
+    pub fn new(entropy: &dyn Entropy) -> Self {
+        Self(format!("ses_{}", entropy.hex(16)))
+    }
+}
 
 impl Workspace {
     /// Holds the alarms of all workspaces. No name that is parsed can be this one.

@@ -16,7 +16,7 @@ mod trace;
 pub use budget::{Budget, Route, Spend};
 pub use digest::Digest;
 pub use error::{StepError, StoreError};
-pub use ids::{DocumentId, InvalidId, JobId, KeyId, ScheduleName, Workspace};
+pub use ids::{DocumentId, InvalidId, JobId, KeyId, RecordId, ScheduleName, SessionId, Workspace};
 pub use message::{DeadLetter, Envelope, JobRef, Message};
 pub use policy::{OnExpiry, Policy, ReviewPolicy};
 pub use queue::Queue;

@@ -64,6 +64,8 @@ pub enum Message {
     Notify {
         id: String,
     },
+    /// Records in memory wait for their embeddings.
+    Embed,
     /// Each send to SQS gets a `nonce` of its own, so that a repeated send is not taken for a redrive.
     DeadLetter {
         letter: Box<DeadLetter>,

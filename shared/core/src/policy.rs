@@ -30,6 +30,10 @@ pub struct Policy {
     /// The tools that steps may use. By default all of the analysis's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tools: Option<Vec<String>>,
+    /// A finding of less than this, in its own currency, is minor: it is listed, and changes no verdict.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub minimum_amount: Option<Decimal>,
     pub review: ReviewPolicy,
 }
 
@@ -78,6 +82,7 @@ impl Policy {
             budget: self.budget.frozen(defaults.budget, routes),
             summary_language: self.summary_language.or(defaults.summary_language),
             tools: common(self.tools, defaults.tools),
+            minimum_amount: self.minimum_amount.or(defaults.minimum_amount),
             review: ReviewPolicy {
                 remind_after_seconds: own.remind_after_seconds.or(other.remind_after_seconds),
                 escalate_after_seconds: own.escalate_after_seconds.or(other.escalate_after_seconds),
@@ -101,8 +106,12 @@ impl Policy {
         {
             return Err(format!("policy.{name} must be from 1 to {LONGEST_SECONDS}"));
         }
-        if self.review.above_overcharge.is_some_and(|amount| amount < Decimal::ZERO) {
-            return Err("policy.review.above_overcharge must not be negative".into());
+        for (name, amount) in
+            [("review.above_overcharge", self.review.above_overcharge), ("minimum_amount", self.minimum_amount)]
+        {
+            if amount.is_some_and(|amount| amount < Decimal::ZERO) {
+                return Err(format!("policy.{name} must not be negative"));
+            }
         }
         let is_name = |language: &String| {
             (2..=40).contains(&language.len()) && language.chars().all(|c| c.is_alphabetic() || " -".contains(c))

@@ -10,6 +10,7 @@ pub mod number;
 pub mod ocr;
 pub mod page;
 pub mod path;
+pub mod period;
 pub mod table;
 pub mod xml;
 

@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use vouch_documents::{date, number, path::in_order, quote};
 
 use crate::arithmetic::judge_line;
-use crate::{Currency, DocumentRef, Invoice, Reading, ReadingStatus};
+use crate::{Currency, DocumentRef, Invoice, Reading, ReadingStatus, SourceId};
 
 const LONGEST_TEXT: usize = 1_000;
 
@@ -77,6 +77,16 @@ pub struct Reviewed {
     pub comment: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub corrections: Vec<Correction>,
+    /// The record in memory, if the decision was made in an earlier job.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remembered: Option<SourceId>,
+}
+
+impl Reviewed {
+    /// Whether a reviewer of this very job decided.
+    pub fn is_own(review: Option<&Reviewed>) -> bool {
+        review.is_some_and(|review| review.remembered.is_none())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -9,7 +9,7 @@ use vouch_documents::fold;
 
 use crate::party::Identity;
 use crate::terms::Supplier;
-use crate::{Direction, DocumentRef, Invoice, Purpose};
+use crate::{Direction, DocumentRef, Invoice, Purpose, TaxId};
 
 /// These keep a stored claim small whatever an invoice holds.
 const MOST_HANDLES: usize = 4;
@@ -17,11 +17,11 @@ const LONGEST_TEXT: usize = 100;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fingerprint {
-    pub(crate) document: DocumentRef,
+    pub document: DocumentRef,
     supplier: Identity,
     direction: Direction,
     pub(crate) number: String,
-    pub(crate) date: Date,
+    pub date: Date,
     /// A hash of the date, the lines and the total. `None` without lines.
     content: Option<String>,
     /// On a correction, the number that it replaces, which may be its own.
@@ -32,7 +32,7 @@ pub struct Fingerprint {
     is_lookalike: bool,
 }
 
-fn hash(value: &impl Serialize) -> String {
+pub(crate) fn hash(value: &impl Serialize) -> String {
     hex::encode(&Sha256::digest(serde_json::to_vec(value).expect("hashed values hold no maps"))[..16])
 }
 
@@ -97,6 +97,27 @@ impl Fingerprint {
 
     pub(crate) fn marked_as_lookalike(self, is_lookalike: bool) -> Fingerprint {
         Fingerprint { is_lookalike, ..self }
+    }
+
+    /// The same whenever this file of this invoice is checked, against whatever terms.
+    pub fn invoice_key(&self) -> String {
+        hash(&(
+            &self.document.id,
+            self.supplier.names.first(),
+            self.direction,
+            normalise(&self.number),
+            self.date.year(),
+        ))
+    }
+
+    pub fn is_correction(&self) -> bool {
+        self.corrects.is_some()
+    }
+
+    /// `name` is compact, and may be a tax id.
+    pub(crate) fn is_from(&self, name: &str) -> bool {
+        self.supplier.names.iter().any(|own| own == name)
+            || TaxId::parse(name).is_some_and(|id| self.supplier.tax_ids.iter().any(|own| own.is_same(&id)))
     }
 
     /// The keys under which earlier copies are found, and under which this invoice is claimed.

@@ -123,10 +123,6 @@ impl OpenLine {
 }
 
 impl Terms {
-    pub fn supplier_name(&self, invoice: &crate::Invoice) -> String {
-        self.supplier_of(invoice).name
-    }
-
     /// The products that these contracts price, each in a sentence.
     pub fn statements(&self, contracts: &[String]) -> Vec<String> {
         let own = self.contracts.iter().filter(|contract| contracts.contains(&contract.document.id));

@@ -40,6 +40,11 @@ pub struct ProductMatch {
     /// A catalog price for other dates.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lapsed: Option<SourceId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub group: Option<String>,
+    /// The records in memory that the match or its prices rest on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub remembered: Vec<SourceId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,6 +54,7 @@ pub enum MatchedBy {
     SellerCode,
     BuyerCode,
     Gtin,
+    Memory,
     Description,
     Model,
 }
@@ -83,7 +89,7 @@ impl Line<'_> {
     fn lookup(&self) -> (KeyKind, Option<&str>) {
         let (by, kind) = ATTEMPTS[self.attempt];
         let text = match by {
-            MatchedBy::Reviewer | MatchedBy::Model => &self.item.matched_code,
+            MatchedBy::Reviewer | MatchedBy::Memory | MatchedBy::Model => &self.item.matched_code,
             MatchedBy::SellerCode => &self.item.product_code,
             MatchedBy::BuyerCode => &self.item.buyer_code,
             MatchedBy::Gtin => &self.item.gtin,
@@ -130,13 +136,24 @@ impl Line<'_> {
             self.outcome = (self.attempt == ATTEMPTS.len()).then_some(LineMatch::Unmatched);
             return;
         }
+        let group = hits.iter_mut().find_map(|(_, hit)| hit.group.take());
+        let mut remembered: Vec<_> =
+            hits.iter().filter_map(|(catalog, _)| terms.catalogs[*catalog].remembered.clone()).collect();
+        remembered.dedup();
         let cited = |(catalog, hit): (usize, Record)| {
             Some(hit.price?.cited(terms.catalogs[catalog].document.cite_row(hit.row)))
         };
         let (prices, mut lapsed): (Vec<_>, Vec<_>) =
             hits.into_iter().filter_map(cited).partition(|price| price.period.contains(self.date));
         let lapsed = lapsed.pop().filter(|_| prices.is_empty()).map(|price| price.source_id);
-        self.outcome = Some(LineMatch::Product(ProductMatch { by: ATTEMPTS[self.attempt].0, code, prices, lapsed }));
+        self.outcome = Some(LineMatch::Product(ProductMatch {
+            by: ATTEMPTS[self.attempt].0,
+            code,
+            prices,
+            lapsed,
+            group,
+            remembered,
+        }));
     }
 }
 

@@ -35,6 +35,13 @@ impl DocumentRef {
 pub struct SourceId(String);
 
 impl SourceId {
+    /// The fragment of a source that is a record in memory, and no document.
+    pub const MEMORY: &str = "memory";
+
+    pub fn of_memory(record_id: &str, revision: u32) -> SourceId {
+        DocumentRef { id: record_id.into(), version: revision }.cite(Self::MEMORY)
+    }
+
     /// The document and the fragment. A document id may itself hold `@` and `#`.
     pub fn split(source_id: &str) -> Option<(DocumentRef, &str)> {
         let (document, fragment) = source_id.rsplit_once('#')?;

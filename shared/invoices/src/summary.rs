@@ -24,7 +24,7 @@ pub fn list_amounts(amounts: &Amounts) -> String {
     amounts.iter().map(|(currency, amount)| format!("{amount} {currency}")).collect::<Vec<_>>().join(" and ")
 }
 
-fn invoices(count: usize) -> String {
+pub(crate) fn invoices(count: usize) -> String {
     format!("{count} invoice{}", if count == 1 { "" } else { "s" })
 }
 

@@ -30,7 +30,7 @@ pub trait Analysis: Send + Sync {
 
     fn steps(&self) -> &'static [StepSpec];
 
-    /// The first is the kind that it fans out over.
+    /// The first is the kind that it fans out over. Without any, no schedule can run it.
     fn document_kinds(&self) -> &'static [&'static str];
 
     /// The names that its steps give to [`Input::new`](crate::step::Input::new), which a policy can allow.
@@ -41,6 +41,14 @@ pub trait Analysis: Send + Sync {
 
     /// Checks a submission, and returns how many documents it will fan out over.
     fn admit(&self, documents: &[Pinned]) -> Result<usize, ServiceError>;
+
+    /// Checks a submission's `parameters`.
+    async fn check_parameters(&self, _: &Store, parameters: &Value) -> Result<(), ServiceError> {
+        match parameters {
+            Value::Null => Ok(()),
+            _ => Err(ServiceError::Invalid(format!("{} takes no parameters", self.name()))),
+        }
+    }
 
     /// Refuses decisions on open documents that its steps could not carry out. `store` is scoped to the job.
     async fn check_decisions(&self, store: &Store, job: &JobId, decisions: &[Decision]) -> Result<(), ServiceError>;

@@ -45,6 +45,7 @@ pub async fn delete_job(store: &Store, id: &JobId) -> Result<(), ServiceError> {
 }
 
 pub(crate) async fn purge_job(store: &Store, id: &JobId) -> Result<(), ServiceError> {
+    store.engine.memory.forget(store, id).await?;
     let items = store.query_items(&Query::all(job::folder(id), "")).await?;
     let listed = items.iter().filter_map(notifications::id_of).map(|notification| UNDELIVERED.key(notification));
     let own = items.iter().map(|item| item.key.clone()).filter(|key| *key != job::control_key(id));

@@ -74,7 +74,8 @@ impl Pinned {
         folder(self.stored_as(), self.generation)
     }
 
-    fn stored_as(&self) -> &DocumentId {
+    /// The id under which new versions of it arrive.
+    pub fn stored_as(&self) -> &DocumentId {
         self.archive.as_ref().unwrap_or(&self.document_id)
     }
 
@@ -232,6 +233,12 @@ pub async fn get(store: &Store, id: &DocumentId, version: Option<u32>) -> Result
     store.record(key(id, version)).await?.ok_or_else(|| ServiceError::NotFound(describe(id, version)))
 }
 
+/// `None` for a deleted document. It reaches beyond a job's scope, because a number tells nothing of the content.
+pub async fn latest_versions(store: &Store, ids: &[&DocumentId]) -> Result<Vec<Option<u32>>, StoreError> {
+    let latest = store.unscoped().records::<Document>(&ids.iter().map(|id| key(id, None)).collect::<Vec<_>>()).await?;
+    Ok(latest.into_iter().map(|document| Some(document?.pinned.version)).collect())
+}
+
 pub async fn list(store: &Store, request: &PageRequest) -> Result<Page<Document>, ServiceError> {
     LATEST.page(store, request).await
 }
@@ -267,8 +274,12 @@ pub async fn all_derived(store: &Store, document: &Pinned, prefix: &str) -> Resu
 }
 
 /// What `tool` made of each document in an earlier job. `tool` includes its version.
-pub async fn derived(store: &Store, documents: &[Pinned], tool: &str) -> Result<Vec<Option<BlobRef>>, StoreError> {
-    store.records(&documents.iter().map(|document| derived_key(document, tool)).collect::<Vec<_>>()).await
+pub async fn derived(
+    store: &Store,
+    documents: &[Pinned],
+    tool: impl Fn(&Pinned) -> String,
+) -> Result<Vec<Option<BlobRef>>, StoreError> {
+    store.records(&documents.iter().map(|document| derived_key(document, &tool(document))).collect::<Vec<_>>()).await
 }
 
 pub async fn find_derived(store: &Store, document: &Pinned, tool: &str) -> Result<Option<BlobRef>, StoreError> {

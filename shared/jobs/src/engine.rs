@@ -1,7 +1,8 @@
 use std::sync::Arc;
 
+use async_trait::async_trait;
 use vouch_core::{
-    Digest, Workspace,
+    Digest, Envelope, JobId, StoreError, Workspace,
     clock::{Clock, Entropy},
     ports::{Backlog, Blobs, DropFolder, Table, Webhooks},
 };
@@ -20,15 +21,26 @@ pub struct Ports {
     pub entropy: Arc<dyn Entropy>,
 }
 
+/// What the engine asks of the memory that analyses keep.
+#[async_trait]
+pub trait Recollection: Send + Sync {
+    /// Removes what is remembered of a job that has been deleted. Repeating it does no harm.
+    async fn forget(&self, store: &Store, job: &JobId) -> Result<(), StoreError>;
+
+    /// Handles a message of the embeddings queue.
+    async fn embed(&self, store: &Store, envelope: &Envelope) -> Result<(), StoreError>;
+}
+
 /// The ports of one runtime, and the analysis types that run on them.
 pub struct Engine {
     pub ports: Ports,
     analyses: Vec<(Box<dyn Analysis>, Digest)>,
+    pub(crate) memory: Arc<dyn Recollection>,
     pub(crate) watchers: Watchers,
 }
 
 impl Engine {
-    pub fn new(ports: Ports, analyses: Vec<Box<dyn Analysis>>) -> Arc<Self> {
+    pub fn new(ports: Ports, analyses: Vec<Box<dyn Analysis>>, memory: Arc<dyn Recollection>) -> Arc<Self> {
         let with_digest = |analysis: Box<dyn Analysis>| {
             let digest = Digest::of(analysis.definition());
             (analysis, digest)
@@ -36,6 +48,7 @@ impl Engine {
         Arc::new(Self {
             ports,
             analyses: analyses.into_iter().map(with_digest).collect(),
+            memory,
             watchers: Watchers::default(),
         })
     }

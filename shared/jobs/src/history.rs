@@ -28,6 +28,8 @@ pub struct History {
     /// Without addresses.
     pub policy: Policy,
     pub documents: Vec<Pinned>,
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub parameters: Value,
     pub decisions: Vec<Decided>,
     /// What steps read from outside the job, such as other jobs' claims, by step and chunk.
     pub observations: BTreeMap<String, Value>,
@@ -64,8 +66,10 @@ pub async fn of_job(store: &Store, id: &JobId) -> Result<Payload, ServiceError> 
     for item in store.query_items(&Query::all(job::folder(id), RESULT_PREFIX)).await? {
         work.insert(item.key.sort[RESULT_PREFIX.len()..].to_owned(), store.parse(&decode(&item)?).await?);
     }
+    let spec = job::spec(store, id).await?;
     let mut history = History {
-        documents: store.parse(&job::spec(store, id).await?.documents).await?,
+        documents: store.parse(&spec.documents).await?,
+        parameters: spec.parameters,
         decisions: review::decisions(store, &job).await?,
         analysis_type: job.analysis_type,
         policy: job.policy,
@@ -91,6 +95,7 @@ pub async fn replay(store: &Store, history: &History) -> Result<Job, ServiceErro
     let submission = Submission {
         analysis_type: history.analysis_type.clone(),
         policy: Some(history.policy.clone()),
+        parameters: history.parameters.clone(),
         ..Submission::default()
     };
     let mut change = submit::draft(store, &submission, &history.documents, None, "a replay").await?;

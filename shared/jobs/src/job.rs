@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use utoipa::ToSchema;
 use vouch_core::{
     Envelope, JobId, JobRef, JobState, Message, Policy, Queue, StoreError, TraceParent,
@@ -55,7 +56,7 @@ pub struct Job {
     /// Without one, steps need not look for decisions.
     pub has_had_review: bool,
     /// Its steps read what an earlier job saw, in place of the store.
-    pub(crate) is_replay: bool,
+    pub is_replay: bool,
     /// Only this record is left, because claims on invoice numbers rest on it.
     pub(crate) is_deleted: bool,
 }
@@ -65,6 +66,8 @@ pub struct Job {
 pub struct Spec {
     /// A list of [`Pinned`](crate::documents::Pinned), in the order of their ids.
     pub documents: Payload,
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub parameters: Value,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]

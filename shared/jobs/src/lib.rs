@@ -15,6 +15,7 @@ mod error;
 pub mod history;
 pub mod job;
 pub mod keys;
+pub mod lease;
 pub mod listing;
 pub mod notifications;
 pub mod quotas;
@@ -37,7 +38,7 @@ pub mod work;
 mod worker;
 
 pub use analysis::{Analysis, StepSpec};
-pub use engine::{Engine, Ports};
+pub use engine::{Engine, Ports, Recollection};
 pub use error::ServiceError;
 pub use tasks::JobTasks;
 pub use worker::Worker;

@@ -28,7 +28,7 @@ pub struct Page<T> {
     pub next_cursor: Option<String>,
 }
 
-pub(crate) struct List {
+pub struct List {
     pub name: &'static str,
     pub descending: bool,
 }
@@ -58,18 +58,27 @@ impl List {
     }
 }
 
+pub fn cursor(position: &str) -> String {
+    BASE64_URL_SAFE_NO_PAD.encode(position)
+}
+
 impl PageRequest {
+    /// Checks the request, and gives what its [`cursor`] was made from.
+    pub fn position(&self, prefix: &str) -> Result<Option<String>, ServiceError> {
+        if !(1..=LARGEST_PAGE).contains(&self.limit) {
+            return Err(ServiceError::Invalid(format!("limit must be from 1 to {LARGEST_PAGE}")));
+        }
+        self.cursor.as_deref().map(|cursor| read_cursor(cursor, prefix)).transpose()
+    }
+
     /// Merges `ranges`, which share a prefix and a direction.
     pub(crate) async fn read<T: DeserializeOwned>(
         &self,
         store: &Store,
         mut ranges: Vec<Query>,
     ) -> Result<Page<T>, ServiceError> {
-        if !(1..=LARGEST_PAGE).contains(&self.limit) {
-            return Err(ServiceError::Invalid(format!("limit must be from 1 to {LARGEST_PAGE}")));
-        }
         for range in &mut ranges {
-            range.after = self.cursor.as_deref().map(|cursor| read_cursor(cursor, &range.prefix)).transpose()?;
+            range.after = self.position(&range.prefix)?;
             range.limit = self.limit + 1;
         }
         let found = try_join_all(ranges.iter().map(|range| store.query_items(range))).await?;
@@ -81,7 +90,7 @@ impl PageRequest {
         let has_more = items.len() > self.limit;
         items.truncate(self.limit);
         Ok(Page {
-            next_cursor: items.last().filter(|_| has_more).map(|last| BASE64_URL_SAFE_NO_PAD.encode(&last.key.sort)),
+            next_cursor: items.last().filter(|_| has_more).map(|last| cursor(&last.key.sort)),
             entries: items.iter().map(decode).collect::<Result<_, _>>()?,
         })
     }
@@ -89,6 +98,6 @@ impl PageRequest {
 
 fn read_cursor(cursor: &str, prefix: &str) -> Result<String, ServiceError> {
     let sort = BASE64_URL_SAFE_NO_PAD.decode(cursor).ok().and_then(|bytes| String::from_utf8(bytes).ok());
-    sort.filter(|sort| sort.starts_with(prefix) && (1..=limits::SORT_KEY_BYTES).contains(&sort.len()))
+    sort.filter(|sort| sort.starts_with(prefix) && (1..limits::SORT_KEY_BYTES).contains(&sort.len()))
         .ok_or_else(|| ServiceError::Invalid("cursor must be the next_cursor of an earlier page".into()))
 }

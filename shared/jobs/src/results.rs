@@ -17,13 +17,18 @@ pub(crate) async fn keep(store: &Store, job: &Job, result: Box<RawValue>) -> Res
     Ok(insert(job::key(&job.job_id, format!("result#{:010}", job.last_event)), &payload))
 }
 
-/// The final result, or the provisional one while a review is open.
-pub async fn current(store: &Store, id: &JobId) -> Result<Payload, ServiceError> {
-    let job = job::load(store, id).await?;
+/// Fails unless the job has a result.
+pub fn check(job: &Job) -> Result<(), ServiceError> {
     if !matches!(job.state, JobState::Completed | JobState::WaitingForReview) {
-        let cause = job.failure.map(|failure| format!(": {}", failure.message)).unwrap_or_default();
+        let cause = job.failure.as_ref().map(|failure| format!(": {}", failure.message)).unwrap_or_default();
         return Err(ServiceError::Conflict(format!("there is no result, because the job is {}{cause}", job.state)));
     }
+    Ok(())
+}
+
+/// The final result, or the provisional one while a review is open.
+pub async fn current(store: &Store, id: &JobId) -> Result<Payload, ServiceError> {
+    check(&job::load(store, id).await?)?;
     let last = Query { descending: true, limit: 1, ..Query::all(job::folder(id), "result#") };
     Ok(store.query(&last).await?.pop().ok_or_else(|| StoreError::Unreadable("the result is missing".into()))?)
 }

@@ -1,4 +1,4 @@
-//! What one job may reach in its workspace: its own records and blobs, and its documents.
+//! What one job may reach in its workspace: its own records and blobs, its documents, and the memory.
 
 use bytes::Bytes;
 use serde_json::value::RawValue;
@@ -10,6 +10,9 @@ use crate::{
     job::{self, Job},
     store::{Payload, Store, to_json},
 };
+
+/// The partitions and folders of memory begin with this.
+pub(crate) const MEMORY: &str = "memory/";
 
 pub(crate) struct Scope {
     job_folder: String,
@@ -31,7 +34,7 @@ impl Scope {
 
     /// `place` is a partition or a folder of blobs.
     pub async fn permit(&self, store: &Store, place: &str) -> Result<(), StoreError> {
-        if place == self.job_folder {
+        if place == self.job_folder || place.starts_with(MEMORY) {
             return Ok(());
         }
         if let Some(wanted) = documents::handle_in(place) {

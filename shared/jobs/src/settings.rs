@@ -45,6 +45,11 @@ pub async fn load(store: &Store) -> Result<Settings, StoreError> {
     Ok(store.record(key("settings")).await?.unwrap_or_default())
 }
 
+/// Whether the workspace's policy lets anything be sent to `endpoint`.
+pub async fn allows_endpoint(store: &Store, endpoint: &String) -> Result<bool, StoreError> {
+    Ok(load(&store.unscoped()).await?.policy.budget.endpoints.is_none_or(|allowed| allowed.contains(endpoint)))
+}
+
 /// Jobs that have been accepted keep the policy and the webhook that they had.
 pub async fn update<E: From<ServiceError> + From<StoreError>>(
     store: &Store,
@@ -90,7 +95,9 @@ impl Settings {
 
 pub(crate) fn check_policy(store: &Store, policy: &Policy) -> Result<(), ServiceError> {
     policy.check().map_err(ServiceError::Invalid)?;
-    let known: Vec<&str> = store.engine.analyses().flat_map(|analysis| analysis.tools()).copied().collect();
+    let known: std::collections::BTreeSet<&str> =
+        store.engine.analyses().flat_map(|analysis| analysis.tools()).copied().collect();
+    let known = Vec::from_iter(known);
     if policy
         .tools
         .as_ref()

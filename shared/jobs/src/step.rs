@@ -18,14 +18,14 @@ use crate::{
     job::{self, Job, Spec},
     results,
     review::{self, Decided, OpenDocument},
-    store::{INLINE_BYTES, Payload, Store, decode, item},
+    store::{INLINE_BYTES, Payload, Store, decode, item, to_json},
 };
 
 /// Leaves room in a transaction for the checkpoint and a transition.
 const EFFECTS_PER_COMMIT: usize = limits::TRANSACTION_WRITES - 20;
 
 pub struct Step {
-    /// Reaches only the job and its documents.
+    /// Reaches only the job, its documents and the memory.
     pub store: Store,
     /// For transitions and claims, which the engine makes on the step's behalf.
     pub(crate) workspace: Store,
@@ -79,12 +79,17 @@ impl Output {
     pub fn new(json: Box<RawValue>, sources: Vec<Payload>) -> Self {
         Self { json, sources, chunks: None, effects: Effects::default(), observed: None, result: None }
     }
+
+    /// With what the step read from outside the job, unless that is nothing.
+    pub fn having_seen(self, seen: &[impl Serialize]) -> Self {
+        Self { observed: (!seen.is_empty()).then(|| to_json(&seen)), ..self }
+    }
 }
 
 /// Writes outside the job. They commit before the checkpoint or with it, and each group commits whole.
 #[derive(Default)]
 pub struct Effects {
-    pub(crate) groups: Vec<Vec<Write>>,
+    pub groups: Vec<Vec<Write>>,
     pub descriptions: Vec<String>,
 }
 
@@ -126,6 +131,10 @@ impl Step {
             }
         }
         Ok(())
+    }
+
+    pub fn reference(&self) -> &JobRef {
+        &self.run
     }
 
     /// Fails with [`StepError::Stopped`] if this execution may no longer write.

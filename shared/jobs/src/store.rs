@@ -3,17 +3,21 @@
 use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use jiff::Timestamp;
+use jiff::{Timestamp, civil::Date, tz::Offset};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 use vouch_core::{
-    Digest, FORMAT_VERSION, StoreError, Workspace,
+    Digest, FORMAT_VERSION, Message, StoreError, Workspace,
     clock::{Clock, Entropy},
     limits,
     ports::{BlobRef, Condition, Item, Key, Query, SignedUpload, Write},
 };
 
-use crate::{Engine, job::Job, scope::Scope};
+use crate::{
+    Engine,
+    job::Job,
+    scope::{self, Scope},
+};
 
 /// Larger values go to a blob, which keeps every item under 32 KB.
 pub const INLINE_BYTES: usize = 12 * 1024;
@@ -64,28 +68,30 @@ pub fn to_json(value: &impl Serialize) -> Box<RawValue> {
     serde_json::value::to_raw_value(value).expect("stored values have string keys")
 }
 
-pub fn from_json<T: DeserializeOwned>(json: &[u8]) -> Result<T, StoreError> {
+pub fn from_json<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T, StoreError> {
     // Checking the text once is quicker than letting the parser check each string.
     let text = str::from_utf8(json).map_err(|error| StoreError::Unreadable(error.to_string()))?;
-    serde_json::from_str(text).map_err(|error| StoreError::Unreadable(error.to_string()))
+    // The parser's own message may quote the content, and this one ends up in logs.
+    serde_json::from_str(text)
+        .map_err(|error| StoreError::Unreadable(format!("unexpected JSON at column {}", error.column())))
 }
 
-pub(crate) fn item(key: Key, tag: impl ToString, record: &impl Serialize) -> Item {
+pub fn item(key: Key, tag: impl ToString, record: &impl Serialize) -> Item {
     let body = Box::<str>::from(to_json(&Versioned { format: FORMAT_VERSION, record })).into();
     Item { key, tag: tag.to_string(), body, count: 0, expires_at: None }
 }
 
 /// Creates a record that never changes.
-pub(crate) fn insert(key: Key, record: &impl Serialize) -> Write {
+pub fn insert(key: Key, record: &impl Serialize) -> Write {
     Write::Put(item(key, "", record), Condition::Absent)
 }
 
 /// The condition that `item` is still as it was read.
-pub(crate) fn unchanged(item: Option<&Item>) -> Condition {
+pub fn unchanged(item: Option<&Item>) -> Condition {
     item.map_or(Condition::Absent, |item| Condition::Tag(item.tag.clone()))
 }
 
-pub(crate) fn decode<T: DeserializeOwned>(item: &Item) -> Result<T, StoreError> {
+pub fn decode<T: DeserializeOwned>(item: &Item) -> Result<T, StoreError> {
     let stored: Versioned<T> = from_json(item.body.as_bytes())?;
     if stored.format > FORMAT_VERSION {
         return Err(StoreError::Unreadable(format!("a record has the newer format {}", stored.format)));
@@ -126,11 +132,15 @@ impl Store {
         self.clock().now()
     }
 
-    pub(crate) fn entropy(&self) -> &dyn Entropy {
+    pub fn today(&self) -> Date {
+        Offset::UTC.to_datetime(self.now()).date()
+    }
+
+    pub fn entropy(&self) -> &dyn Entropy {
         &*self.engine.ports.entropy
     }
 
-    pub(crate) async fn items(&self, keys: &[Key]) -> Result<Vec<Option<Item>>, StoreError> {
+    pub async fn items(&self, keys: &[Key]) -> Result<Vec<Option<Item>>, StoreError> {
         if keys.is_empty() {
             return Ok(Vec::new());
         }
@@ -140,31 +150,35 @@ impl Store {
         self.engine.ports.table.get(&self.workspace, keys).await
     }
 
-    pub(crate) async fn item(&self, key: Key) -> Result<Option<Item>, StoreError> {
+    pub async fn item(&self, key: Key) -> Result<Option<Item>, StoreError> {
         Ok(self.items(&[key]).await?.pop().flatten())
     }
 
-    pub(crate) async fn record<T: DeserializeOwned>(&self, key: Key) -> Result<Option<T>, StoreError> {
+    pub async fn record<T: DeserializeOwned>(&self, key: Key) -> Result<Option<T>, StoreError> {
         self.item(key).await?.as_ref().map(decode).transpose()
     }
 
-    pub(crate) async fn records<T: DeserializeOwned>(&self, keys: &[Key]) -> Result<Vec<Option<T>>, StoreError> {
+    pub async fn records<T: DeserializeOwned>(&self, keys: &[Key]) -> Result<Vec<Option<T>>, StoreError> {
         self.items(keys).await?.iter().map(|item| item.as_ref().map(decode).transpose()).collect()
     }
 
-    pub(crate) async fn query_items(&self, query: &Query) -> Result<Vec<Item>, StoreError> {
+    pub async fn query_items(&self, query: &Query) -> Result<Vec<Item>, StoreError> {
         self.permit(&query.partition).await?;
         self.engine.ports.table.query(&self.workspace, query).await
     }
 
-    pub(crate) async fn query<T: DeserializeOwned>(&self, query: &Query) -> Result<Vec<T>, StoreError> {
+    pub async fn query<T: DeserializeOwned>(&self, query: &Query) -> Result<Vec<T>, StoreError> {
         self.query_items(query).await?.iter().map(decode).collect()
     }
 
     /// `false` if a condition did not hold, so that the caller reads again.
-    pub(crate) async fn commit(&self, writes: Vec<Write>) -> Result<bool, StoreError> {
+    pub async fn commit(&self, writes: Vec<Write>) -> Result<bool, StoreError> {
         for write in &writes {
-            self.permit(write.key().map_or("the outbox", |key| &key.partition)).await?;
+            let place = match write {
+                Write::Publish(envelope) if envelope.message == Message::Embed => scope::MEMORY,
+                _ => write.key().map_or("the outbox", |key| &key.partition),
+            };
+            self.permit(place).await?;
         }
         match self.engine.ports.table.transact(&self.workspace, writes).await {
             Ok(()) => Ok(true),
@@ -174,7 +188,7 @@ impl Store {
     }
 
     /// For writes that do not depend on each other, however many they are.
-    pub(crate) async fn commit_all(&self, writes: Vec<Write>) -> Result<(), StoreError> {
+    pub async fn commit_all(&self, writes: Vec<Write>) -> Result<(), StoreError> {
         for batch in writes.chunks(limits::TRANSACTION_WRITES) {
             self.commit(batch.to_vec()).await?;
         }
@@ -182,7 +196,7 @@ impl Store {
     }
 
     /// Replaces `old` unless someone else has.
-    pub(crate) fn replace(&self, key: Key, old: Option<&Item>, record: &impl Serialize) -> Write {
+    pub fn replace(&self, key: Key, old: Option<&Item>, record: &impl Serialize) -> Write {
         Write::Put(item(key, self.entropy().hex(8), record), unchanged(old))
     }
 
@@ -217,7 +231,7 @@ impl Store {
         self.find_blob(blob).await?.ok_or_else(missing)
     }
 
-    pub(crate) async fn delete_blobs(&self, folder: &str) -> Result<(), StoreError> {
+    pub async fn delete_blobs(&self, folder: &str) -> Result<(), StoreError> {
         self.permit(folder).await?;
         self.engine.ports.blobs.delete_folder(&self.workspace, folder).await
     }

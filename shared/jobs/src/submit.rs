@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use utoipa::ToSchema;
 use vouch_core::{Digest, DocumentId, JobId, JobState, Policy, TraceParent, limits, ports::Key};
 
@@ -34,6 +35,10 @@ pub struct Submission {
     /// By default, the workspace's.
     pub webhook_url: Option<String>,
     pub policy: Option<Policy>,
+    /// For `supplier_spend_analysis`, a `SpendRequest`.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    #[schema(value_type = Option<Object>)]
+    pub parameters: Value,
     /// Return the job that an equal request with `resume` started, if that job is still open.
     #[serde(default)]
     pub resume: bool,
@@ -115,13 +120,13 @@ pub async fn submit(store: &Store, submission: &Submission, origin: &Origin) -> 
 }
 
 async fn try_submit(store: &Store, submission: &Submission, origin: &Origin) -> Result<Option<Job>, ServiceError> {
-    store.engine.analysis(&submission.analysis_type)?;
+    let (analysis, _) = store.engine.analysis(&submission.analysis_type)?;
+    analysis.check_parameters(store, &submission.parameters).await?;
     let documents = submission.pin(store).await?;
     let mut resumable = None;
     if submission.resume {
         // With other models it is another request, since they may read what the earlier job could not.
-        let routes = store.engine.analysis(&submission.analysis_type)?.0.routes();
-        let request = routes.iter().fold(Digest::of_json(&(submission, &documents)), |request, route| {
+        let request = analysis.routes().iter().fold(Digest::of_json(&(submission, &documents)), |request, route| {
             Digest::of_json(&(request, &route.model, &route.endpoint))
         });
         let key = Key::new(format!("resume#{request}"), "job");
@@ -197,7 +202,7 @@ pub(crate) async fn draft<'a>(
     let (manifest, scope) = futures::try_join!(keep(to_json(&documents)), keep(scope::of_documents(documents)))?;
     job.scope = scope;
     writes.extend([
-        insert(job::key(&job.job_id, "spec"), &Spec { documents: manifest }),
+        insert(job::key(&job.job_id, "spec"), &Spec { documents: manifest, parameters: submission.parameters.clone() }),
         insert(JOBS.key(job.job_id.as_str()), &job.job_id),
         job.start(store)?,
     ]);

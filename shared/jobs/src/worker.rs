@@ -31,6 +31,7 @@ impl Consumer for Worker {
             },
             Message::Wake { token } => return self.workflow.wake(run, token).await,
             Message::Work { wait, round, index } => work::handle(store, envelope, (wait, round, *index), receipt).await,
+            Message::Embed => return self.engine.memory.embed(store, envelope).await,
             Message::CheckReview => review::deadlines::keep(store, &run.job_id).await,
             Message::Notify { id } => notifications::deliver(store, &run.job_id, id, receipt).await,
             Message::DeadLetter { nonce: Some(nonce), .. } => dead_letters::receive(store, run, nonce, receipt).await,

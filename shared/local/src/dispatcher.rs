@@ -35,6 +35,8 @@ fn workers(queue: Queue) -> (usize, usize) {
         Queue::Ocr => (cores() + 1, cores()),
         // A server on this machine answers one call at a time, and a provider throttles bursts.
         Queue::Model => (8, 4),
+        // What arrives during one call makes the next batch.
+        Queue::Embeddings => (4, 1),
     }
 }
 
@@ -154,8 +156,8 @@ async fn deliver(database: &Database, consumer: &dyn Consumer, mut delivery: Del
     let handled = async {
         let consumed = AssertUnwindSafe(consumer.consume(&delivery.envelope, &receipt)).catch_unwind().await;
         let consumed = consumed.unwrap_or_else(|_| Err(StoreError::Unavailable("the consumer panicked".into())));
-        // A webhook has been listed as undelivered by then. A job's message is its execution, and is never given up.
-        if queue != Queue::Notifications || receipt.receives < queue.max_receives() {
+
+        if !queue.may_give_up() || receipt.receives < queue.max_receives() {
             consumed?;
         }
         database.acknowledge(delivery.id).await

@@ -62,5 +62,8 @@ async fn an_unread_contract_waits_for_a_person() {
             .json(202);
         case.client.reaches(job_id, "completed").await;
         assert_eq!(case.client.result(job_id).await["overcharge"], json!({ "EUR": "3.00" }));
+        let (job, remembered) = case.run(request.clone(), json!({}), "completed").await;
+        assert_eq!((&remembered["overcharge"], &job["usage"]["model_calls"]), (&json!({ "EUR": "3.00" }), &json!(0)));
+        case.client.forget(&case.client.recall("task=reviewed_document").await[0]).await;
     }
 }

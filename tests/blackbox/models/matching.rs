@@ -7,12 +7,12 @@ use vouch_tests::{
 
 use super::{Case, assert_holds, case};
 
-fn choice(code: &str) -> Say {
+pub fn choice(code: &str) -> Say {
     json!({ "product_code": code, "confidence": "sure" }).into()
 }
 
 /// With `unnamed.xml`, whose one line has no code and is 3.00 too high if it bills `TON-1`.
-async fn unnamed(description: &str, answers: impl Fn(&Call) -> Say + Send + Sync + 'static) -> Case {
+pub async fn unnamed(description: &str, answers: impl Fn(&Call) -> Say + Send + Sync + 'static) -> Case {
     let case = case(answers).await;
     let marker = &case.script.marker;
     let catalog = format!(

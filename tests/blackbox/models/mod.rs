@@ -5,6 +5,7 @@ mod contracts;
 mod extraction;
 mod ladder;
 mod matching;
+mod memory;
 mod summary;
 
 use std::sync::Arc;

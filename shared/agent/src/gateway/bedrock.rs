@@ -43,7 +43,11 @@ pub(super) fn request(model: &Model, request: &Request) -> (String, Value) {
         let tools = request.tools.iter().map(|tool| json!({ "toolSpec": { "name": tool.name, "description": tool.description, "inputSchema": { "json": tool.schema() } } }));
         body["toolConfig"] = json!({ "tools": tools.collect::<Value>() });
     }
-    (format!("model/{}/converse", utf8_percent_encode(&model.id, RESERVED)), body)
+    (path(model, "converse"), body)
+}
+
+pub(super) fn path(model: &Model, action: &str) -> String {
+    format!("model/{}/{action}", utf8_percent_encode(&model.id, RESERVED))
 }
 
 pub(super) fn reply(body: &Value) -> Option<Reply> {

@@ -2,6 +2,7 @@
 
 mod anthropic;
 mod bedrock;
+mod embeddings;
 mod openai;
 
 use std::{env, sync::OnceLock, time::Duration};
@@ -12,7 +13,7 @@ use serde_json::Value;
 use vouch_core::{Route, StoreError};
 
 use crate::{
-    Model, Provider,
+    Model, Provider, Role,
     chat::{CallError, Reply, Request, Stop},
 };
 
@@ -52,6 +53,7 @@ impl Keys for FromEnvironment {
 
 pub struct Gateway {
     pub(crate) models: Vec<Model>,
+    embedder: Option<Model>,
     keys: Box<dyn Keys>,
     /// Made at the first call, because loading certificates would slow every start.
     client: OnceLock<reqwest::Result<Client>>,
@@ -65,8 +67,8 @@ impl Default for Gateway {
 }
 
 impl Gateway {
-    pub fn new(models: Vec<Model>, keys: Box<dyn Keys>) -> Self {
-        Self { models, keys, client: OnceLock::new() }
+    pub fn new(mut models: Vec<Model>, keys: Box<dyn Keys>) -> Self {
+        Self { embedder: models.pop_if(|model| model.role == Role::Embedding), models, keys, client: OnceLock::new() }
     }
 
     pub fn from_environment(keys: Box<dyn Keys>) -> Result<Self, String> {
@@ -84,6 +86,26 @@ impl Gateway {
         caller: &str,
         time: Duration,
     ) -> Result<Reply, CallError> {
+        let (call, parse): (_, fn(&Value) -> Option<Reply>) = match model.provider {
+            Provider::OpenAi => (openai::request(model, request), openai::reply),
+            Provider::Anthropic => (anthropic::request(model, request), anthropic::reply),
+            Provider::Bedrock => (bedrock::request(model, request), bedrock::reply),
+        };
+        let empty = |stop, tokens| Reply { text: String::new(), calls: Vec::new(), stop, tokens };
+        Ok(match self.post(model, call, caller, time).await? {
+            Some(body) => parse(&body).unwrap_or(empty(Stop::Interrupted, None)),
+            None => empty(Stop::TooLong, Some((0, 0))),
+        })
+    }
+
+    /// `call` is a path and a body. `None` if that is too long for the model.
+    async fn post(
+        &self,
+        model: &Model,
+        call: (String, Value),
+        caller: &str,
+        time: Duration,
+    ) -> Result<Option<Value>, CallError> {
         let unavailable =
             |cause: String, may_be_billed| CallError::Unavailable { cause, retry_after: None, may_be_billed };
         let credential = match &model.key {
@@ -103,7 +125,7 @@ impl Gateway {
             }
             () => unavailable("the connection broke".into(), true),
         };
-        let response = self.prepare(model, request, credential)?.timeout(time).send().await.map_err(failed)?;
+        let response = self.prepare(model, call, credential)?.timeout(time).send().await.map_err(failed)?;
         let status = response.status();
         let retry_after = response
             .headers()
@@ -114,33 +136,28 @@ impl Gateway {
         if !status.is_success() {
             return refusal(status, &String::from_utf8_lossy(&body).to_lowercase(), retry_after);
         }
-        let parse = match model.provider {
-            Provider::OpenAi => openai::reply,
-            Provider::Anthropic => anthropic::reply,
-            Provider::Bedrock => bedrock::reply,
-        };
-        let reply = serde_json::from_slice(&body).ok().and_then(|body| parse(&body));
-        Ok(reply.unwrap_or(Reply { text: String::new(), calls: Vec::new(), stop: Stop::Interrupted, tokens: None }))
+        Ok(Some(serde_json::from_slice(&body).unwrap_or_default()))
     }
 
-    fn prepare(&self, model: &Model, request: &Request, credential: Credential) -> Result<RequestBuilder, CallError> {
+    fn prepare(
+        &self,
+        model: &Model,
+        (path, body): (String, Value),
+        credential: Credential,
+    ) -> Result<RequestBuilder, CallError> {
         // A redirect would take the key and the document to an address that the policy does not name.
         let build = || {
             let builder = Client::builder().redirect(redirect::Policy::none()).connect_timeout(CONNECT_TIME);
             let is_local = self
                 .models
                 .iter()
+                .chain(&self.embedder)
                 .all(|model| matches!(model.url.host_str(), Some("127.0.0.1" | "localhost" | "[::1]")));
             if is_local { builder.no_proxy() } else { builder }
                 .user_agent(concat!("Vouch/", env!("CARGO_PKG_VERSION")))
                 .build()
         };
         let client = self.client.get_or_init(build).as_ref().map_err(|error| CallError::Refused(error.to_string()))?;
-        let (path, body) = match model.provider {
-            Provider::OpenAi => openai::request(model, request),
-            Provider::Anthropic => anthropic::request(model, request),
-            Provider::Bedrock => bedrock::request(model, request),
-        };
         let (mut url, body) = (model.url.clone(), body.to_string());
         url.set_path(&format!("{}/{path}", model.url.path().trim_end_matches('/')));
         let post = client.post(url.clone()).header("content-type", "application/json");
@@ -172,12 +189,10 @@ async fn read(mut response: Response) -> reqwest::Result<Vec<u8>> {
 }
 
 /// The body can quote the key or the document, so only the status is passed on.
-fn refusal(status: StatusCode, body: &str, retry_after: Option<Duration>) -> Result<Reply, CallError> {
+fn refusal(status: StatusCode, body: &str, retry_after: Option<Duration>) -> Result<Option<Value>, CallError> {
     let cause = format!("it answered with status {}", status.as_u16());
     match status.as_u16() {
-        400 | 413 | 422 if status == 413 || TOO_LONG.iter().any(|sign| body.contains(sign)) => {
-            Ok(Reply { text: String::new(), calls: Vec::new(), stop: Stop::TooLong, tokens: Some((0, 0)) })
-        }
+        400 | 413 | 422 if status == 413 || TOO_LONG.iter().any(|sign| body.contains(sign)) => Ok(None),
         429 if body.contains("insufficient_quota") => Err(CallError::Refused("the account has no credit left".into())),
         408 | 409 | 424 | 429 | 500 | 502.. => Err(CallError::Unavailable { cause, retry_after, may_be_billed: false }),
         _ => Err(CallError::Refused(cause)),

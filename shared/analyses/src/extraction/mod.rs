@@ -82,7 +82,7 @@ impl Analysis for Extraction {
         match step.spec {
             PLAN => return Ok(json!({ "chunks": (0..steps::plan(step, &self.0).await?).collect::<Vec<_>>() })),
             FIELDS => steps::extract(step, &self.0).await,
-            COLLECT => steps::collect(step).await,
+            COLLECT => steps::collect(step, &self.0).await,
             other => Err(StepError::Permanent(format!("{} is not a step of {NAME}", other.name))),
         }
         .map(|()| json!({}))

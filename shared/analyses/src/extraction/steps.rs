@@ -12,6 +12,7 @@ use vouch_jobs::{
     step::{Input, Output, Step},
     store::{Payload, Store, to_json},
 };
+use vouch_memory::{Draft, Grounds};
 
 use super::{DOCUMENT, Extracted, FIELD_READER, FIELDS, PLAN, object::Shaped, shape::Shape, task::Task};
 use crate::{
@@ -92,7 +93,7 @@ async fn all<'a>(store: &Store, job: &JobId, shape: &'a Shape) -> Result<Vec<Sha
     Ok(all)
 }
 
-pub(super) async fn collect(step: &mut Step) -> Result<(), StepError> {
+pub(super) async fn collect(step: &mut Step, tools: &Tools) -> Result<(), StepError> {
     let ([plan], decided) = (step.earlier([PLAN]).await?, step.decisions().await?);
     let input = Input::new(&[FIELD_READER], &(plan.output.digest(), &decided));
     if step.finished(&input).await?.is_some() {
@@ -115,8 +116,27 @@ pub(super) async fn collect(step: &mut Step) -> Result<(), StepError> {
         step.request_review(&open, verified > 0, result).await?;
         return Err(StepError::Pending);
     }
-    let counts = Output::new(to_json(&serde_json::json!({ "verified": verified })), plan.sources);
+    let mut counts = Output::new(to_json(&serde_json::json!({ "verified": verified })), plan.sources);
+    if verified > 0 {
+        counts.effects.groups =
+            tools.memory.episode(step, episode(step.store.parse(&counts.sources[0]).await?, verified)).await?;
+    }
     step.commit(&input, Output { result: Some(result), ..counts }).await.map(drop)
+}
+
+fn episode(mut documents: Vec<Pinned>, verified: usize) -> Draft {
+    documents.sort_by_key(|document| document.kind == DOCUMENT);
+    let schema = &documents[0];
+    Draft {
+        summary: format!(
+            "Objects for the schema {} were extracted. Verified documents: {verified}.",
+            schema.document_id
+        ),
+        value: serde_json::json!({ "verified": verified }),
+        sources: documents.iter().map(Pinned::source_id).collect(),
+        grounds: Grounds { documents: [(schema.document_id.clone(), schema.version)].into(), ..Grounds::default() },
+        ..Draft::default()
+    }
 }
 
 pub(super) async fn check_decisions(store: &Store, job: &JobId, decisions: &[Decision]) -> Result<(), ServiceError> {

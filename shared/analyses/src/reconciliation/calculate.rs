@@ -7,8 +7,8 @@ use std::{
 
 use futures::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
-use vouch_core::{JobState, StepError};
-use vouch_invoices::{Checked, ContractReading, Fingerprint, Outcome, RULES_VERSION, conclude};
+use vouch_core::{JobState, RecordId, StepError};
+use vouch_invoices::{Checked, Conclusion, ContractReading, Fingerprint, Outcome, RULES_VERSION, SourceId, conclude};
 use vouch_jobs::{
     checkpoint::Checkpoint,
     claims::Claims,
@@ -16,6 +16,7 @@ use vouch_jobs::{
     step::{Input, Output, Step},
     store::{Payload, to_json},
 };
+use vouch_memory::Stored;
 
 use super::{
     LOAD, RULES, TERMS, TRANSFERS, VALIDATE,
@@ -24,14 +25,30 @@ use super::{
 };
 use crate::compute::compute;
 
+/// A ledger is part of a checkpoint and of a record, up to this size.
+const INLINE_LEDGER_BYTES: usize = 4 * 1024;
+
 /// The step's output. Each reader takes only the part that it needs.
 #[derive(Serialize)]
 struct Calculated<'a> {
     outcome: &'a Outcome,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     contracts: &'a [ContractReading],
+    trace: &'a Trace,
     #[serde(flatten)]
     standing: &'a Standing,
+}
+
+/// What the job leaves in memory.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Trace {
+    /// A list of [`Entry`](vouch_invoices::ledger::Entry). There is none while a review is open.
+    pub ledger: Option<Payload>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub remembered: BTreeSet<SourceId>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub product_groups: BTreeSet<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -98,20 +115,34 @@ async fn claim_and_conclude(
         let seen: BTreeMap<_, _> = held.iter().filter(|(_, holders)| !holders.is_empty()).collect();
         let observed = (!seen.is_empty()).then(|| to_json(&seen));
 
-        let (loaded, checked, policy) = (loaded.clone(), checked.clone(), step.job.policy.clone());
-        let (json, wanted) = compute(checked.len() * 1024, move || {
-            let (mut outcome, holders) = conclude(&loaded.terms, &checked, &held);
-            outcome.warnings.extend(review::contract_warnings(&loaded.prose));
-            if review::open_contracts(&loaded.prose).next().is_some() {
+        let (terms, checked, policy) = (loaded.clone(), checked.clone(), step.job.policy.clone());
+        let (outcome, standing, mut trace, ledger, wanted) = compute(checked.len() * 1024, move || {
+            let Conclusion { mut outcome, claimants, entries, remembered, product_groups } =
+                conclude(&terms.terms, &checked, &held);
+            outcome.warnings.extend(review::contract_warnings(&terms.prose));
+            if review::open_contracts(&terms.prose).next().is_some() {
                 outcome.make_provisional();
             }
-            let wanted: Vec<_> = holders.into_iter().map(|holder| (holder.claim_keys(), holder)).collect();
+            let wanted: Vec<_> = claimants.into_iter().map(|holder| (holder.claim_keys(), holder)).collect();
             let claimed = wanted.iter().flat_map(|(keys, _)| keys).cloned().collect();
-            let open = review::open_contracts(&loaded.prose).chain(review::open_documents(&policy, &outcome, &checked));
+            let open = review::open_contracts(&terms.prose).chain(review::open_documents(&policy, &outcome, &checked));
             let standing = Standing { open: open.collect(), claimed };
-            (to_json(&Calculated { outcome: &outcome, contracts: &loaded.prose, standing: &standing }), wanted)
+            let of_contracts = terms.prose.iter().filter_map(|contract| contract.review.as_ref()?.remembered.as_ref());
+            let remembered = remembered.into_iter().chain(of_contracts).cloned().collect();
+            let trace =
+                Trace { ledger: None, remembered, product_groups: product_groups.into_iter().cloned().collect() };
+            let ledger = standing.open.is_empty().then(|| to_json(&entries));
+            (outcome, standing, trace, ledger, wanted)
         })
         .await;
+        if let Some(ledger) = ledger {
+            let folder = Stored::folder(&RecordId::of_job(&step.job.job_id));
+            trace.ledger = Some(step.store.keep(&folder, ledger, INLINE_LEDGER_BYTES).await?);
+        }
+        let json =
+            to_json(&Calculated { outcome: &outcome, contracts: &loaded.prose, trace: &trace, standing: &standing });
+        drop((outcome, standing));
+
         let mut effects = claims.take(step, &wanted);
         if !wanted.is_empty() {
             effects.descriptions.push(format!("claimed invoice numbers: {}", wanted.len()));

@@ -1,28 +1,67 @@
 //! Steps 4 and 5: finds the agreed prices for one chunk, and checks its invoices against them.
 
 use vouch_core::StepError;
-use vouch_invoices::{InvoiceMatches, Matcher, RULES_VERSION, Reading, check_invoice};
+use vouch_invoices::{InvoiceMatches, LineMatch, MatchedBy, Matcher, RULES_VERSION, Reading, check_invoice};
 use vouch_jobs::{
     step::{Input, Output, Step},
     store::{Payload, Store, from_json, to_json},
 };
 
-use super::{EXTRACT, MATCH, RULES, TERMS, match_task, prices::Prices};
+use vouch_memory::Memory;
+
+use super::{
+    EXTRACT, MATCH, RULES, TERMS, match_task,
+    matches::{self, Proposed},
+    prices::Prices,
+};
 use crate::{compute::compute, prompts};
 
-pub(super) async fn match_catalog(step: &mut Step, prices: &Prices) -> Result<(), StepError> {
+pub(super) async fn match_catalog(step: &mut Step, memory: &Memory, prices: &Prices) -> Result<(), StepError> {
     let [extract, terms] = step.earlier([EXTRACT, TERMS]).await?;
-    let input = Input::new(&[(RULES, RULES_VERSION)], &[extract.output.digest(), terms.output.digest()]);
+    let (json, loaded) = (step.store.content(&extract.output).await?, prices.terms(&step.store, &terms.output).await?);
+    let mut readings: Vec<Reading> = compute(json.len(), move || from_json(&json)).await?;
+    let mut found = find_products(&step.store, prices, &terms.output, &readings).await?;
+    matches::remember(step, memory, &loaded.terms, &readings).await?;
+    let recalled = matches::recall(step, &loaded.terms, &readings, &found).await?;
+    let input = Input::new(&[(RULES, RULES_VERSION)], &(extract.output.digest(), terms.output.digest(), &recalled));
     let input = input.asking(&step.job, &prompts::versions(&[prompts::PRODUCT_MATCH]));
     if step.finished(&input).await?.is_some() {
         return Ok(());
     }
 
-    let json = step.store.content(&extract.output).await?;
-    let readings: Vec<Reading> = compute(json.len(), move || from_json(&json)).await?;
-    let mut matches = find_products(&step.store, prices, &terms.output, &readings).await?;
-    match_task::complete(step, prices, &terms.output, readings, &mut matches).await?;
-    step.commit(&input, Output::new(to_json(&matches), [extract.sources, terms.sources].concat())).await.map(drop)
+    adopt(&step.store, prices, &terms.output, recalled.clone(), (&mut readings, &mut found)).await?;
+    let proposed = match_task::propose(step, &loaded.terms, &extract.sources[0], &readings, &mut found).await?;
+    adopt(&step.store, prices, &terms.output, proposed, (&mut readings, &mut found)).await?;
+    let output = Output::new(to_json(&found), [extract.sources, terms.sources].concat());
+    step.commit(&input, output.having_seen(&recalled)).await.map(drop)
+}
+
+/// Gives lines the proposed products. A code that the current prices lack changes nothing.
+async fn adopt(
+    store: &Store,
+    prices: &Prices,
+    terms: &Payload,
+    proposed: Vec<Proposed>,
+    (readings, matches): (&mut [Reading], &mut [InvoiceMatches]),
+) -> Result<(), StepError> {
+    if proposed.is_empty() {
+        return Ok(());
+    }
+    for Proposed { invoice, line, code, .. } in &proposed {
+        let item = readings.get_mut(*invoice).and_then(|reading| reading.invoice.as_mut()?.items.get_mut(*line));
+        item.ok_or_else(|| StepError::permanent("a recorded match names no line"))?.matched_code = Some(code.clone());
+    }
+    let found = find_products(store, prices, terms, readings).await?;
+    for Proposed { invoice, line, record, .. } in proposed {
+        if let Some(LineMatch::Product(mut product)) = found[invoice].get(line).cloned()
+            && product.by == MatchedBy::Reviewer
+        {
+            product.by = if record.is_some() { MatchedBy::Memory } else { MatchedBy::Model };
+            product.remembered.extend(record);
+            matches[invoice][line] = LineMatch::Product(product);
+        }
+    }
+    Ok(())
 }
 
 pub(super) async fn find_products(

@@ -39,7 +39,7 @@ pub(super) async fn run(tools: &Tools, work: &Work, document: &Pinned) -> Result
     asking::once(
         work,
         (document, (READER_VERSION, CONTRACT.name, CONTRACT.version)),
-        |reading| reading.status == ReadingStatus::Verified,
+        |reading: &ContractReading| reading.status == ReadingStatus::Verified,
         make,
     )
     .await

@@ -7,14 +7,14 @@ use vouch_invoices::{READER_VERSION, Reading, claims::Dossier, pages_to_scan};
 use vouch_jobs::{
     documents::Pinned,
     step::{Input, Output, Step},
-    store::to_json,
+    store::{Payload, to_json},
 };
 
 use super::{INVOICE_READER, LOAD, TRANSFERS, cite, load::Plan, reading, tasks::Task};
 use crate::{
     Tools,
     files::{chunks, scans},
-    prompts,
+    prompts, reviewed,
 };
 
 pub(super) async fn run(step: &mut Step, tools: &Tools) -> Result<(), StepError> {
@@ -25,25 +25,42 @@ pub(super) async fn run(step: &mut Step, tools: &Tools) -> Result<(), StepError>
     let mut decisions = step.decisions().await?;
     decisions
         .retain(|one| invoices.binary_search_by_key(&&one.decision.document_id, |pinned| &pinned.document_id).is_ok());
-    let input = Input::new(&[(INVOICE_READER, READER_VERSION)], &(list.digest(), &decisions));
+    let invoices: Vec<&Pinned> = invoices.iter().collect();
+
+    // A reviewer decides on the readings that were shown, so they stand even if the reader or the memory has changed.
+    let is_same_list = |sources: &[Payload]| matches!(sources, [only] if list.digest() == only.digest());
+    let shown = step.previous().filter(|earlier| step.job.has_had_review && is_same_list(&earlier.sources)).cloned();
+    let recalled: Vec<Reading> = match shown.as_ref().map(|earlier| &earlier.observed) {
+        Some(Some(observed)) => step.store.parse(observed).await?,
+        Some(None) => Vec::new(),
+        None => reviewed::recall(step, &invoices).await?,
+    };
+    let input = Input::new(&[(INVOICE_READER, READER_VERSION)], &(list.digest(), &decisions, &recalled));
     let input = input.asking(&step.job, &prompts::versions(&[prompts::INVOICE, prompts::INVOICE_LINE]));
     if step.finished(&input).await?.is_some() {
         return Ok(());
     }
 
-    // A reviewer decides on the readings that were shown, so they stand even if the reader has changed since.
-    let is_same_list =
-        |sources: &[_]| matches!(sources, [only] if list.digest() == vouch_jobs::store::Payload::digest(only));
-    let mut readings = match step.previous().filter(|earlier| step.job.has_had_review && is_same_list(&earlier.sources))
-    {
+    let mut readings = match shown {
         Some(earlier) => step.store.parse(&earlier.output).await?,
-        None => read_all(step, tools, &invoices).await?,
+        None => reviewed::merge(
+            &invoices,
+            recalled.clone(),
+            read_all(step, tools, &reviewed::others(&invoices, &recalled)).await?,
+        ),
     };
-    crate::decisions::apply(&mut readings, &decisions).map_err(StepError::Permanent)?;
-    step.commit(&input, Output::new(to_json(&readings), vec![list])).await.map(drop)
+    reviewed::decide(step, &tools.memory, (&invoices, &mut readings), &decisions, without_matches).await?;
+    step.commit(&input, Output::new(to_json(&readings), vec![list]).having_seen(&recalled)).await.map(drop)
 }
 
-async fn read_all(step: &mut Step, tools: &Tools, invoices: &[Pinned]) -> Result<Vec<Reading>, StepError> {
+/// Each match has a record of its own, which can be deleted by itself.
+fn without_matches(reading: &mut Reading) -> Option<String> {
+    let invoice = reading.invoice.as_mut()?;
+    invoice.items.iter_mut().for_each(|item| item.matched_code = None);
+    invoice.supplier.clone()
+}
+
+async fn read_all(step: &mut Step, tools: &Tools, invoices: &[&Pinned]) -> Result<Vec<Reading>, StepError> {
     step.leave_if_waiting().await?;
     let store = &step.store;
     let has_models = step.job.policy.budget.has_models();
@@ -56,12 +73,12 @@ async fn read_all(step: &mut Step, tools: &Tools, invoices: &[Pinned]) -> Result
         let unread = content.map(|content| (pages_to_scan(&reading, &content), content));
         Ok::<_, StepError>(((reading, wants_model), unread.filter(|(pages, _)| !pages.is_empty())))
     };
-    let reads: Vec<_> = invoices.iter().map(read).collect();
+    let reads: Vec<_> = invoices.iter().copied().map(read).collect();
     let (mut readings, unread): (Vec<(Reading, bool)>, Vec<Option<_>>) =
         stream::iter(reads).buffered(TRANSFERS).try_collect().await?;
 
     let unread: Vec<_> = unread.into_iter().enumerate().filter_map(|(at, unread)| Some((at, unread?))).collect();
-    let wanted: Vec<_> = unread.iter().map(|(at, (pages, _))| (&invoices[*at], pages.clone())).collect();
+    let wanted: Vec<_> = unread.iter().map(|(at, (pages, _))| (invoices[*at], pages.clone())).collect();
     let scanned = scans::delegate(step, &wanted, Task::Scan).await?;
     for ((at, (_, content)), scanned) in unread.into_iter().zip(scanned) {
         let (reading, content) = reading::with_scans(readings[at].0.clone(), content, scanned).await;
@@ -70,7 +87,7 @@ async fn read_all(step: &mut Step, tools: &Tools, invoices: &[Pinned]) -> Result
     }
 
     let open = invoices.iter().zip(&readings).filter(|(_, (_, wants_model))| *wants_model);
-    let tasks: Vec<Task> = open.map(|(invoice, _)| Task::Invoice(invoice.clone())).collect();
+    let tasks: Vec<Task> = open.map(|(invoice, _)| Task::Invoice((*invoice).clone())).collect();
     let mut asked = step.delegate(Queue::Model, &tasks).await?.into_iter();
     Ok(readings
         .into_iter()

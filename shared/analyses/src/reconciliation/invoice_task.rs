@@ -31,7 +31,7 @@ pub(super) async fn run(tools: &Tools, work: &Work, document: &Pinned) -> Result
         }
     };
     let rests_on = (READER_VERSION, prompts::versions(&[INVOICE, INVOICE_LINE]));
-    asking::once(work, (document, rests_on), |reading| reading.status == ReadingStatus::Verified, make).await
+    asking::once(work, (document, rests_on), |reading: &Reading| reading.status == ReadingStatus::Verified, make).await
 }
 
 /// Where no answer passes, the reader's own reading stands, with the reason added.

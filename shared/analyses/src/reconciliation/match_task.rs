@@ -1,14 +1,20 @@
 //! Lets an agent propose products for the lines that no rule matched. Rules then decide whether to trust it.
 
-use std::sync::Arc;
+use std::{
+    collections::HashMap,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use vouch_agent::{Answer, Question, Verdict};
-use vouch_core::{Queue, StepError};
+use vouch_core::{Digest, Queue, StepError};
 use vouch_documents::quote;
 use vouch_invoices::{
-    InvoiceMatches, LineMatch, MatchedBy, ProductList, Reading,
+    InvoiceMatches, LineMatch, ProductList, Reading, Reviewed, Terms,
     likeness::{OpenLine, find_product, open_lines},
 };
 use vouch_jobs::{
@@ -21,14 +27,14 @@ use vouch_jobs::{
 
 use super::{
     CATALOG, TERMS,
-    check::find_products,
     match_tools::{MatchTools, SEARCH_CATALOG},
+    matches::Proposed,
     prices::Prices,
     tasks::Task,
 };
 use crate::{
     Tools,
-    asking::{halted, not_used},
+    asking::{self, halted, not_used},
     prompts::PRODUCT_MATCH,
 };
 
@@ -56,51 +62,54 @@ pub(super) enum Proposal {
     Doubtful(String),
 }
 
-/// Fills in what the agent finds.
-pub(super) async fn complete(
+/// A line, and the first invoice of its chunk that has it. The answer is kept beside that invoice.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Unmatched {
+    #[serde(flatten)]
+    line: OpenLine,
+    invoice: Option<Pinned>,
+}
+
+/// What the agent finds. A line that it has doubts about is marked in `matches`. `list` has the chunk's invoices.
+pub(super) async fn propose(
     step: &mut Step,
-    prices: &Prices,
-    terms: &Payload,
-    mut readings: Vec<Reading>,
+    terms: &Terms,
+    list: &Payload,
+    readings: &[Reading],
     matches: &mut [InvoiceMatches],
-) -> Result<(), StepError> {
+) -> Result<Vec<Proposed>, StepError> {
     if !step.job.policy.budget.has_models() || !step.job.policy.allows_tool(SEARCH_CATALOG) {
-        return Ok(());
+        return Ok(Vec::new());
     }
-    let loaded = prices.terms(&step.store, terms).await?;
-    let (mut places, mut tasks) = (Vec::new(), Vec::new());
+    let (mut places, mut tasks, mut firsts) = (Vec::new(), Vec::new(), HashMap::new());
+    let documents: Vec<Pinned> = step.store.parse(list).await?;
     for (invoice, reading) in readings.iter().enumerate() {
-        for (index, line) in open_lines(&loaded.terms, reading, &matches[invoice]) {
+        for (index, line) in open_lines(terms, reading, &matches[invoice]) {
+            let first = *firsts.entry(Digest::of_json(&line)).or_insert(invoice);
             places.push((invoice, index));
-            tasks.push(Task::Match(line));
+            tasks.push(Task::Match(Unmatched { line, invoice: documents.get(first).cloned() }));
         }
     }
     let mut proposed = Vec::new();
-    for ((invoice, index), proposal) in places.into_iter().zip(step.delegate(Queue::Model, &tasks).await?) {
-        let Reading { document_id, invoice: read, review, .. } = &mut readings[invoice];
-        match (proposal, read) {
-            (Proposal::Product(code), Some(read)) => {
-                read.items[index].matched_code = Some(code);
-                proposed.push((invoice, index));
-            }
-            (Proposal::Doubtful(reason), _) if review.is_none() => {
-                matches[invoice][index] = LineMatch::Doubtful(format!("{document_id}: items[{index}]: {reason}"))
+    for ((invoice, line), proposal) in places.into_iter().zip(step.delegate(Queue::Model, &tasks).await?) {
+        let Reading { document_id, review, .. } = &readings[invoice];
+        match proposal {
+            Proposal::Product(code) => proposed.push(Proposed { invoice, line, code, record: None }),
+            Proposal::Doubtful(reason) if !Reviewed::is_own(review.as_ref()) => {
+                matches[invoice][line] = LineMatch::Doubtful(format!("{document_id}: items[{line}]: {reason}"))
             }
             _ => {}
         }
     }
-    let mut found =
-        if proposed.is_empty() { Vec::new() } else { find_products(&step.store, prices, terms, &readings).await? };
-    for (invoice, index) in proposed {
-        if let LineMatch::Product(product) = &mut found[invoice][index] {
-            product.by = MatchedBy::Model;
-        }
-        matches[invoice][index] = found[invoice][index].clone();
-    }
-    Ok(())
+    Ok(proposed)
 }
 
-pub(super) async fn run(tools: &Tools, prices: &Prices, work: &Work, line: &OpenLine) -> Result<Proposal, WorkError> {
+pub(super) async fn run(
+    tools: &Tools,
+    prices: &Prices,
+    work: &Work,
+    Unmatched { line, invoice }: &Unmatched,
+) -> Result<Proposal, WorkError> {
     let store = &work.store;
     let terms = checkpoint::of_step(store, &work.job.job_id, TERMS).await?.pop();
     let terms = terms.ok_or_else(|| WorkError::Failed("the terms are missing".into()))?;
@@ -110,7 +119,21 @@ pub(super) async fn run(tools: &Tools, prices: &Prices, work: &Work, line: &Open
     for (catalog, supplier) in &line.sections {
         lists.push(ProductList { list: prices.products(store, &catalogs[*catalog]).await?, supplier: *supplier });
     }
-    let toolbox = MatchTools { work, line, lists: Arc::new(lists), loaded: prices.terms(store, &terms.output).await? };
+    let (lists, loaded) = (Arc::new(lists), prices.terms(store, &terms.output).await?);
+    let toolbox = MatchTools { work, line, lists: lists.clone(), loaded, has_recalled: AtomicBool::new(false) };
+    let Some(invoice) = invoice else { return ask(tools, &toolbox).await };
+    // The lists hold no prices, so the answer outlasts a change of prices.
+    let products: Vec<_> = lists.iter().map(|list| (Digest::of(&list.list), list.supplier)).collect();
+    let rests_on = (&line.product_code, &line.description, &line.unit, products, PRODUCT_MATCH.version);
+    // What a record led to must not outlive the record.
+    let is_lasting = |proposal: &Proposal| {
+        !matches!(proposal, Proposal::Doubtful(_)) && !toolbox.has_recalled.load(Ordering::Relaxed)
+    };
+    asking::once(work, (invoice, rests_on), is_lasting, ask(tools, &toolbox)).await
+}
+
+async fn ask(tools: &Tools, toolbox: &MatchTools<'_>) -> Result<Proposal, WorkError> {
+    let (work, line) = (toolbox.work, toolbox.line);
 
     let judge = |Choice { product_code, confidence }| match find_product(&toolbox.lists, &product_code) {
         None if product_code.trim().is_empty() => Verdict::Accepted(Proposal::NoProduct),
@@ -127,7 +150,7 @@ pub(super) async fn run(tools: &Tools, prices: &Prices, work: &Work, line: &Open
         }
     };
     let evidence = json!({ "invoice_line": { "product_code": line.product_code, "description": line.description, "unit": line.unit } }).to_string();
-    let question = Question { toolbox: Some(&toolbox), ..Question::new(PRODUCT_MATCH, &evidence, ANSWER_TOKENS) };
+    let question = Question { toolbox: Some(toolbox), ..Question::new(PRODUCT_MATCH, &evidence, ANSWER_TOKENS) };
     Ok(match tools.session(work).climb(question, &mut None, &judge).await.map_err(halted)? {
         Answer::Accepted(proposal) => proposal,
         Answer::Failed(errors) | Answer::Doubted { errors, .. } => {

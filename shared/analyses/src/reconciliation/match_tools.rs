@@ -1,24 +1,34 @@
-//! What the matching agent can look up: one supplier's products and contracts in one job, and that job's reviews.
+//! What the matching agent can look up: one supplier's products and contracts in one job, and its remembered matches.
 
-use std::{sync::Arc, time::Instant};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Instant,
+};
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
 use vouch_agent::{Found, Tool, Toolbox};
 use vouch_core::StoreError;
 use vouch_invoices::{
-    ProductList, Reading,
+    ProductList,
     likeness::{OpenLine, Wording, find_product},
 };
-use vouch_jobs::{checkpoint, work::Work};
+use vouch_jobs::work::Work;
+use vouch_memory::Record;
 
-use super::{EXTRACT, prices::LoadedTerms};
-use crate::compute::compute;
+use super::prices::LoadedTerms;
+use crate::{
+    compute::compute,
+    facts::{self, Fact},
+};
 
 pub(super) const SEARCH_CATALOG: &str = "search_catalog";
 pub(super) const GET_PRODUCT: &str = "get_product";
 pub(super) const FIND_CLAUSE: &str = "find_clause";
-pub(super) const RECALL_MEMORY: &str = "recall_memory";
+pub(crate) const RECALL_MEMORY: &str = "recall_memory";
 
 const TOOLS: [Tool; 4] = [
     Tool {
@@ -34,7 +44,7 @@ const TOOLS: [Tool; 4] = [
     },
     Tool {
         name: RECALL_MEMORY,
-        description: "Lists the products that reviewers of this job chose for lines like a description.",
+        description: "Lists the products that people chose for lines like a description.",
         argument: "description",
     },
 ];
@@ -45,6 +55,7 @@ pub(super) struct MatchTools<'a> {
     pub line: &'a OpenLine,
     pub lists: Arc<Vec<ProductList>>,
     pub loaded: Arc<LoadedTerms>,
+    pub has_recalled: AtomicBool,
 }
 
 /// The entries most like `query`, among those that are reached before the deadline.
@@ -106,29 +117,24 @@ impl Toolbox for MatchTools<'_> {
                 let clauses = quotes.chain(self.loaded.terms.statements(&self.line.contracts));
                 best(argument, deadline, clauses.map(|text| (text.clone(), text)), Value::from)
             }
-            _ => best(argument, deadline, self.reviewers_matches().await?.into_iter(), |entry| entry),
+            _ => best(argument, deadline, self.remembered_matches().await?.into_iter(), |entry| entry),
         })
     }
 }
 
 impl MatchTools<'_> {
-    async fn reviewers_matches(&self) -> Result<Vec<(String, Value)>, StoreError> {
-        let (Work { store, job }, mut found) = (self.work, Vec::new());
-        for chunk in
-            if job.has_had_review { checkpoint::of_step(store, &job.job_id, EXTRACT).await? } else { Vec::new() }
-        {
-            let invoices =
-                store.parse::<Vec<Reading>>(&chunk.output).await?.into_iter().filter_map(|reading| reading.invoice);
-            for item in invoices
-                .filter(|invoice| self.loaded.terms.supplier_name(invoice) == self.line.supplier)
-                .flat_map(|invoice| invoice.items)
-            {
-                let chosen = item.description.zip(item.matched_code);
-                found.extend(chosen.map(|(description, code)| {
-                    (description.clone(), json!({ "description": description, "code": code }))
-                }));
+    async fn remembered_matches(&self) -> Result<Vec<(String, Value)>, StoreError> {
+        let store = &self.work.store;
+        let records =
+            vouch_memory::facts::group(store, &facts::id::product_match(&self.line.supplier, &Default::default()))
+                .await?;
+        self.has_recalled.fetch_or(!records.is_empty(), Ordering::Relaxed);
+        let entry = |record: &Record| match Fact::of(record).filter(|_| record.period.contains(Some(store.today())))? {
+            Fact::ProductMatch { description: Some(text), product_code, .. } => {
+                Some((text.clone(), json!({ "description": text, "code": product_code })))
             }
-        }
-        Ok(found)
+            _ => None,
+        };
+        Ok(records.iter().filter_map(entry).collect())
     }
 }

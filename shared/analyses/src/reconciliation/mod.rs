@@ -2,17 +2,21 @@
 
 mod calculate;
 mod check;
+mod columns;
 mod contract_task;
+mod episode;
 mod extract;
+pub mod findings;
 mod invoice_task;
 mod load;
 mod match_task;
 mod match_tools;
+mod matches;
 mod prices;
 mod reading;
 mod report;
 mod review;
-mod summary_task;
+
 mod tasks;
 mod terms;
 
@@ -31,6 +35,7 @@ use vouch_jobs::{
     work::{Work, WorkError},
 };
 
+pub(crate) use self::match_tools::RECALL_MEMORY;
 use self::tasks::Task;
 use crate::Tools;
 
@@ -54,7 +59,7 @@ const SUMMARY: StepSpec = StepSpec { name: "compose_summary", position: 7, per_c
 const CATALOG_COMPILER: &str = "catalog_compiler";
 const INVOICE_READER: &str = "invoice_reader";
 const CONTRACT_READER: &str = "contract_reader";
-const RULES: &str = "rules";
+pub(crate) const RULES: &str = "rules";
 
 /// How many blobs one step moves at a time.
 const TRANSFERS: usize = 16;
@@ -89,7 +94,7 @@ impl Analysis for Reconciliation {
     }
 
     fn tools(&self) -> &'static [&'static str] {
-        use match_tools::{FIND_CLAUSE, GET_PRODUCT, RECALL_MEMORY, SEARCH_CATALOG};
+        use match_tools::{FIND_CLAUSE, GET_PRODUCT, SEARCH_CATALOG};
         &[
             CATALOG_COMPILER,
             INVOICE_READER,
@@ -123,10 +128,10 @@ impl Analysis for Reconciliation {
             }
             EXTRACT => extract::run(step, &self.tools).await,
             TERMS => terms::run(step, &self.tools, &self.prices).await,
-            MATCH => check::match_catalog(step, &self.prices).await,
+            MATCH => check::match_catalog(step, &self.tools.memory, &self.prices).await,
             VALIDATE => check::validate_lines(step, &self.prices).await,
             CALCULATE => calculate::run(step, &self.prices).await,
-            SUMMARY => report::run(step).await,
+            SUMMARY => report::run(step, &self.tools.memory).await,
             other => Err(StepError::Permanent(format!("{} is not a step of {NAME}", other.name))),
         }
         .map(|()| json!({}))

@@ -1,7 +1,7 @@
 //! Catalogs and contracts in the form that steps use. Each version is compiled once, stored beside its document, and
 //! cached by content, so a cache entry cannot be stale.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 use vouch_core::{Digest, StepError, Workspace, ports::BlobRef};
 use vouch_invoices::{
-    CATALOG_VERSION, CatalogHeader, CatalogOptions, CompiledCatalog, Contract, ContractReading, READER_VERSION, Terms,
-    compile_catalog, read_contract,
+    CATALOG_VERSION, CatalogHeader, CatalogOptions, CompiledCatalog, Contract, ContractReading, READER_VERSION,
+    SourceId, Terms, compile_catalog, read_contract,
 };
 use vouch_jobs::{
     documents::{self, Pinned},
@@ -33,6 +33,8 @@ struct CatalogIndex {
 #[derive(Serialize, Deserialize)]
 pub(super) struct StoredTerms {
     pub catalogs: Vec<BlobRef>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub mappings: BTreeMap<String, SourceId>,
     pub contracts: Vec<BlobRef>,
     /// Those of them that are verified are among `contracts`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -94,6 +96,11 @@ impl Prices {
             .collect())
     }
 
+    pub async fn owner(&self, store: &Store, catalog: &Pinned) -> Result<String, StepError> {
+        let compiled = self.compile_catalogs(store, std::slice::from_ref(catalog)).await?.remove(0);
+        Ok(from_json::<CatalogIndex>(&self.shard(store, &compiled).await?)?.header.owner().to_owned())
+    }
+
     /// The list for a search by likeness. It is made when a model first needs it.
     pub async fn products(&self, store: &Store, catalog: &Pinned) -> Result<Bytes, StepError> {
         let list = |catalog: Pinned, opened: Opened| async move {
@@ -127,17 +134,21 @@ impl Prices {
     where
         Made: Future<Output = Result<Option<Box<serde_json::value::RawValue>>, StepError>>,
     {
+        // One version may be read by several remembered headings in turn.
+        let tool = |source: &Pinned| {
+            source.price_column.iter().fold(tool.to_owned(), |tool, heading| format!("{tool}-{}", Digest::of(heading)))
+        };
         let mut blobs = documents::derived(store, sources, tool).await?;
         for (source, blob) in sources.iter().zip(&mut blobs) {
             if blob.is_some() {
                 continue;
             }
             let _turn = self.compiling[usize::from(source.sha256.shard(COMPILE_LOCKS))].lock().await;
-            *blob = documents::find_derived(store, source, tool).await?;
+            *blob = documents::find_derived(store, source, &tool(source)).await?;
             if blob.is_none()
                 && let Some(made) = make(source.clone(), self.tools.open_stored(store, source).await?).await?
             {
-                *blob = Some(documents::keep_derived(store, source, tool, made).await?);
+                *blob = Some(documents::keep_derived(store, source, &tool(source), made).await?);
             }
         }
         Ok(blobs)
@@ -146,7 +157,7 @@ impl Prices {
     /// `stored` holds a [`StoredTerms`].
     pub async fn terms(&self, store: &Store, stored: &Payload) -> Result<Arc<LoadedTerms>, StepError> {
         let load = async {
-            let StoredTerms { catalogs, contracts, prose } = store.parse(stored).await?;
+            let StoredTerms { catalogs, mappings, contracts, prose } = store.parse(stored).await?;
             let fetches: Vec<_> = catalogs.iter().chain(&contracts).map(|blob| store.blob(blob)).collect();
             let mut catalog_json: Vec<Bytes> = stream::iter(fetches).buffered(TRANSFERS).try_collect().await?;
             let stored_bytes = catalog_json.iter().map(Bytes::len).sum();
@@ -156,7 +167,11 @@ impl Prices {
                     catalog_json.iter().map(|json| from_json(json)).collect::<Result<_, _>>()?;
                 let contracts: Vec<Contract> =
                     contract_json.iter().map(|json| from_json(json)).collect::<Result<_, _>>()?;
-                let (headers, shards) = indexes.into_iter().map(|index| (index.header, index.shards)).unzip();
+                let cite = |header: CatalogHeader| CatalogHeader {
+                    remembered: mappings.get(&header.document.id).cloned(),
+                    ..header
+                };
+                let (headers, shards) = indexes.into_iter().map(|index| (cite(index.header), index.shards)).unzip();
                 let terms = Terms::new(contracts, headers).map_err(StepError::permanent)?;
                 Ok(Arc::new(LoadedTerms { terms, prose, shards, stored_bytes }))
             })

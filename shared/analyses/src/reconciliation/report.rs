@@ -5,19 +5,20 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 use vouch_core::{JobId, Queue, StepError};
-use vouch_invoices::{ContractReading, Outcome, RULES_VERSION, Reading, Summary, summarize};
+use vouch_invoices::{ContractReading, Outcome, RULES_VERSION, Reading, Summary, facts, ledger::Changes, summarize};
 use vouch_jobs::{
     checkpoint::Checkpoint,
     step::{Input, Output, Step},
     store::to_json,
 };
+use vouch_memory::Memory;
 
-use super::{
-    CALCULATE, EXTRACT, RULES,
-    summary_task::{Worded, Wording},
-    tasks::Task,
+use super::{CALCULATE, EXTRACT, RULES, calculate::Trace, episode, findings, tasks::Task};
+use crate::{
+    facts::Applied,
+    prompts,
+    wording::{Worded, Wording},
 };
-use crate::prompts;
 
 /// The result of a reconciliation.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -32,27 +33,36 @@ pub struct Report {
     /// The contracts in prose, with the clause for each term.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub contracts: Vec<ContractReading>,
+    /// The records in memory that it rests on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub applied: Vec<Applied>,
+    /// If any of its invoices had been checked before.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changes: Option<Changes>,
     // Last, because `assemble` writes into it.
     pub documents: Vec<Reading>,
 }
 
-pub(super) async fn run(step: &mut Step) -> Result<(), StepError> {
+pub(super) async fn run(step: &mut Step, memory: &Memory) -> Result<(), StepError> {
     let [calculated] = step.earlier([CALCULATE]).await?;
     let input = Input::new(&[(RULES, RULES_VERSION)], &calculated.output.digest());
     let input = input.asking(&step.job, &prompts::versions(&[prompts::SUMMARY]));
     if step.finished(&input).await?.is_some() {
         return Ok(());
     }
-    let mut report = outline(step, &calculated, true).await?;
+    let (mut report, trace) = outline(step, &calculated, true).await?;
     reword(step, &mut report).await?;
+    let (observed, effects) =
+        episode::consult_and_record(step, memory, &mut report, trace, &calculated.sources[0]).await?;
     let summary = Output::new(to_json(&report.summary), calculated.sources);
-    let output = Output { result: Some(assemble(step, report).await?), ..summary };
+    let output = Output { result: Some(assemble(step, report).await?), effects, observed, ..summary };
     step.commit(&input, output).await.map(drop)
 }
 
 async fn reword(step: &mut Step, report: &mut Report) -> Result<(), StepError> {
     let Some(language) = &step.job.policy.summary_language else { return Ok(()) };
-    let task = Task::Summary(Wording::of(&report.outcome, language));
+    let names = report.outcome.exceptions.iter().flat_map(|finding| [&finding.document_id, &finding.supplier]);
+    let task = Task::Summary(Wording::new(facts(&report.outcome).0, names, language));
     let worded: Option<Worded> =
         if step.job.policy.budget.has_models() { step.delegate(Queue::Model, &[task]).await?.pop() } else { None };
     match worded.unwrap_or_else(|| Err("no model is set".into())) {
@@ -63,25 +73,35 @@ async fn reword(step: &mut Step, report: &mut Report) -> Result<(), StepError> {
 }
 
 pub(super) async fn provisional(step: &Step, calculated: &Checkpoint) -> Result<Box<RawValue>, StepError> {
-    assemble(step, outline(step, calculated, false).await?).await
+    let (mut report, _) = outline(step, calculated, false).await?;
+    let settlements = findings::settlements(&step.store, &report.outcome).await?;
+    report.outcome.settle(&settlements, step.job.policy.minimum_amount);
+    assemble(step, report).await
 }
 
-async fn outline(step: &Step, calculated: &Checkpoint, is_final: bool) -> Result<Report, StepError> {
+async fn outline(step: &Step, calculated: &Checkpoint, is_final: bool) -> Result<(Report, Trace), StepError> {
     #[derive(Deserialize)]
     struct Calculated {
         outcome: Outcome,
         #[serde(default)]
         contracts: Vec<ContractReading>,
+        #[serde(default)]
+        trace: Trace,
     }
-    let Calculated { outcome, contracts } = step.store.parse(&calculated.output).await?;
-    Ok(Report {
-        job_id: step.job.job_id.clone(),
-        is_final,
-        summary: summarize(&outcome),
-        outcome,
-        contracts,
-        documents: Vec::new(),
-    })
+    let Calculated { outcome, contracts, trace } = step.store.parse(&calculated.output).await?;
+    Ok((
+        Report {
+            applied: Vec::new(),
+            changes: None,
+            job_id: step.job.job_id.clone(),
+            is_final,
+            summary: summarize(&outcome),
+            outcome,
+            contracts,
+            documents: Vec::new(),
+        },
+        trace,
+    ))
 }
 
 /// Copies the readings in as the JSON that they already are, which takes a fraction of the time and memory.

@@ -1,11 +1,11 @@
 //! What the steps hand to other queues.
 
 use serde::{Deserialize, Serialize};
-use vouch_invoices::likeness::OpenLine;
+
 use vouch_jobs::documents::Pinned;
 
-use super::summary_task::Wording;
-use crate::files::scans::Batch;
+use super::match_task::Unmatched;
+use crate::{files::scans::Batch, wording::Wording};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -13,6 +13,6 @@ pub(super) enum Task {
     Scan(Batch),
     Invoice(Pinned),
     Contract(Pinned),
-    Match(OpenLine),
+    Match(Unmatched),
     Summary(Wording),
 }

@@ -14,40 +14,45 @@ use super::{
     prices::{Prices, StoredTerms},
     tasks::Task,
 };
-use crate::{Tools, files::scans, prompts};
+use crate::{Tools, files::scans, prompts, reviewed};
 
 const NO_MODEL: &str =
     "a contract in prose needs a model; set one, give the terms as JSON, or type them in as corrections";
 
 pub(super) async fn run(step: &mut Step, tools: &Tools, prices: &Prices) -> Result<(), StepError> {
     let [load] = step.earlier([LOAD]).await?;
-    let Plan { references, catalogs, .. } = step.store.parse(&load.output).await?;
+    let Plan { references, catalogs, mappings, .. } = step.store.parse(&load.output).await?;
     let mut documents: Vec<Pinned> = step.store.parse(&references).await?;
     documents.retain(|document| document.kind == CONTRACT);
     let mut decisions = step.decisions().await?;
     decisions.retain(|one| documents.iter().any(|document| document.document_id == one.decision.document_id));
-    let input = Input::new(&[(CONTRACT_READER, READER_VERSION)], &(load.output.digest(), &decisions));
+    let in_json = prices.read_contracts(&step.store, &documents).await?;
+    let in_prose: Vec<&Pinned> =
+        documents.iter().zip(&in_json).filter(|(_, blob)| blob.is_none()).map(|(document, _)| document).collect();
+    let mut recalled: Vec<ContractReading> = reviewed::recall(step, &in_prose).await?;
+    recalled.retain(|contract| decisions.iter().all(|one| one.decision.document_id.as_str() != contract.document_id));
+    let input = Input::new(&[(CONTRACT_READER, READER_VERSION)], &(load.output.digest(), &decisions, &recalled));
     let input = input.asking(&step.job, &prompts::versions(&[prompts::CONTRACT]));
     if step.finished(&input).await?.is_some() {
         return Ok(());
     }
 
-    let in_json = prices.read_contracts(&step.store, &documents).await?;
-    let in_prose: Vec<&Pinned> =
-        documents.iter().zip(&in_json).filter(|(_, blob)| blob.is_none()).map(|(document, _)| document).collect();
-    let read = scans::then_ask(step, tools, &in_prose, Task::Scan, Task::Contract, NO_MODEL).await?;
-    let mut prose: Vec<ContractReading> = in_prose
+    let unread = reviewed::others(&in_prose, &recalled);
+    let read = scans::then_ask(step, tools, &unread, Task::Scan, Task::Contract, NO_MODEL).await?;
+    let read = unread
         .iter()
         .zip(read)
-        .map(|(document, read)| read.unwrap_or_else(|cause| contract_task::unread(document, cause)))
-        .collect();
-    crate::decisions::apply(&mut prose, &decisions).map_err(StepError::Permanent)?;
+        .map(|(document, read)| read.unwrap_or_else(|cause| contract_task::unread(document, cause)));
+    let mut prose = reviewed::merge(&in_prose, recalled.clone(), read.collect());
+    let supplier = |contract: &mut ContractReading| contract.terms["supplier"].as_str().map(str::to_owned);
+    reviewed::decide(step, &tools.memory, (&in_prose, &mut prose), &decisions, supplier).await?;
+
     let mut contracts: Vec<_> = in_json.into_iter().flatten().collect();
     for contract in prose.iter().filter_map(ContractReading::contract).collect::<Vec<_>>() {
         contracts.push(step.store.put_blob(&step.folder(), to_json(&contract).get().to_owned().into()).await?);
     }
-    let stored = to_json(&StoredTerms { catalogs, contracts, prose });
+    let stored = to_json(&StoredTerms { catalogs, mappings, contracts, prose });
     // Loading them finds contracts that contradict each other.
     prices.terms(&step.store, &Payload::Inline(stored.clone())).await?;
-    step.commit(&input, Output::new(stored, vec![references])).await.map(drop)
+    step.commit(&input, Output::new(stored, vec![references]).having_seen(&recalled)).await.map(drop)
 }

@@ -25,6 +25,7 @@ pub(super) enum Column {
     MinQuantity,
     ValidFrom,
     ValidTo,
+    Group,
     Supplier,
     SupplierId,
 }
@@ -80,6 +81,12 @@ const HEADERS: &[(Column, &str)] = &[
         "validto validuntil validthrough validtodate effectiveto enddate validityend pricevalidto expirydate expires \
          dateto to until end gultigbis gueltigbis valableau valablejusquau valideau datedefin geldigtot validohasta \
          fechafin fechadefin validoal validofinoal datafine gecerlilikbitisi gecerlilikbitis bitistarihi bitis",
+    ),
+    (
+        Column::Group,
+        "productgroup productcategory commoditygroup itemgroup materialgroup warengruppe produktgruppe artikelgruppe \
+         groupedeproduits famille productgroep artikelgroep grupodeproductos familia gruppoprodotti urungrubu category \
+         kategorie categorie categoria kategori group gruppe groupe groep grupo gruppo grup",
     ),
     (
         Column::Supplier,
@@ -211,7 +218,8 @@ impl Header {
         match (&having(&fold::letters)[..], &having(&fold::compact)[..]) {
             ([only], _) | (_, [only]) => Ok(*only),
             (_, []) => Err(NoHeader::Missing(row.fault(format!(
-                "there is no column {} among {}",
+                "{} {} among {}",
+                super::NO_SUCH_COLUMN,
                 quote(name),
                 self.list(0..self.titles.len().min(20))
             )))),

@@ -18,9 +18,11 @@ pub use self::products::{Product, ProductList};
 use self::shard::{Builder, KeyHash};
 pub(crate) use self::sheets::{RowId, locate};
 use crate::product::KeyKind;
-use crate::{Currency, DocumentRef, InputError, Party};
+use crate::{Currency, DocumentRef, InputError, Party, SourceId};
 
 pub const MAX_CATALOG_ROWS: usize = 1_000_000;
+/// In the error for a price column that was named and is not there.
+pub const NO_SUCH_COLUMN: &str = "there is no column";
 const MOST_CONFLICTS: usize = 10;
 
 #[derive(Debug)]
@@ -40,6 +42,9 @@ pub struct CatalogHeader {
     pub code_shards: usize,
     pub other_shards: usize,
     pub warnings: Vec<String>,
+    /// The record in memory that named the price column.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remembered: Option<SourceId>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -51,6 +56,14 @@ pub struct CatalogSupplier {
 }
 
 impl CatalogHeader {
+    /// Whose prices it holds. A catalog that names nobody, or several, stands for itself.
+    pub fn owner(&self) -> &str {
+        match &self.suppliers[..] {
+            [only] => only.party.label().unwrap_or(&self.document.id),
+            _ => &self.document.id,
+        }
+    }
+
     pub(crate) fn shard_of(&self, kind: KeyKind, key: KeyHash) -> Option<usize> {
         let (first, count) = match kind {
             KeyKind::Code => (0, self.code_shards),
@@ -157,9 +170,10 @@ impl Compiler<'_> {
 
         let key =
             |kind: KeyKind, column| Some(KeyHash::new(supplier, kind, &kind.normalise(header.cell(row, column))?));
+        let group = header.cell(row, Column::Group);
         let (code, price_elsewhere) = match key(KeyKind::Code, Column::Code) {
             Some(code_key) => {
-                self.by_code.add(code_key, id.0, header.cell(row, Column::Code), price.as_ref());
+                self.by_code.add(code_key, id.0, header.cell(row, Column::Code), price.as_ref(), group);
                 (header.cell(row, Column::Code), None)
             }
             None => ("", price.as_ref()),
@@ -175,7 +189,8 @@ impl Compiler<'_> {
             key(KeyKind::Gtin, Column::Gtin),
             key(KeyKind::Description, Column::Description),
         ];
-        others.into_iter().flatten().for_each(|key| self.by_other.add(key, id.0, code, price_elsewhere));
+        let group = if code.is_empty() { group } else { "" };
+        others.into_iter().flatten().for_each(|key| self.by_other.add(key, id.0, code, price_elsewhere, group));
         Ok(())
     }
 
@@ -220,6 +235,7 @@ impl Compiler<'_> {
             has_buyer_codes: self.has_buyer_codes,
             code_shards: shards.len(),
             other_shards: others.len(),
+            remembered: None,
         };
         shards.extend(others);
         Ok(CompiledCatalog { header, shards, products: self.products.unwrap_or_default() })

@@ -1,6 +1,7 @@
 //! The stored form of a catalog: shards of about 1 MB that are searched in place.
 //!
 //! A shard is a format byte, a count, a sorted index of key hashes with the end of each record, and the records.
+//! A record is a [`Packed`], and then its product group as text.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -60,6 +61,7 @@ pub(crate) struct Record {
     pub row: u32,
     pub code: String,
     pub price: Option<Listed>,
+    pub group: Option<String>,
 }
 
 type Day = (i16, i8, i8);
@@ -115,10 +117,11 @@ pub(super) struct Builder {
 }
 
 impl Builder {
-    pub fn add(&mut self, key: KeyHash, row: u32, code: &str, price: Option<&Listed>) {
+    pub fn add(&mut self, key: KeyHash, row: u32, code: &str, price: Option<&Listed>, group: &str) {
         let start = self.records.len() as u32;
         let packed = Packed { row, code, price: price.map(PackedPrice::pack) };
         self.records = postcard::to_extend(&packed, std::mem::take(&mut self.records)).expect("a vector has room");
+        self.records.extend(group.as_bytes());
         self.entries.push((key, start..self.records.len() as u32));
     }
 
@@ -210,8 +213,10 @@ pub(crate) fn search(shard: &[u8], key: KeyHash) -> Result<Vec<Record>, DamagedS
         let end = |at: usize| index[at].last_chunk().map_or(0, |end| u32::from_le_bytes(*end) as usize);
         let first = index.partition_point(|entry| entry[..16] < key.0[..]);
         let read = |at: usize| {
-            let packed: Packed = postcard::from_bytes(records.get(at.checked_sub(1).map_or(0, end)..end(at))?).ok()?;
+            let (packed, group): (Packed, _) =
+                postcard::take_from_bytes(records.get(at.checked_sub(1).map_or(0, end)..end(at))?).ok()?;
             Some(Record {
+                group: str::from_utf8(group).ok().filter(|group| !group.is_empty()).map(str::to_owned),
                 row: packed.row,
                 code: packed.code.into(),
                 price: packed.price.and_then(PackedPrice::unpack),

@@ -14,6 +14,13 @@ pub(super) enum Standing<'a> {
     ViewOf(&'a Fingerprint),
 }
 
+impl Standing<'_> {
+    /// Whether the invoice is checked, and adds to the spend.
+    pub fn counts(self) -> bool {
+        matches!(self, Standing::Original | Standing::Resembles(_))
+    }
+}
+
 /// For each invoice, the XML that it shows. The name on a page may differ from the legal one, so that is not compared.
 fn views(invoices: &[Checked]) -> Vec<Option<&Fingerprint>> {
     let key = |invoice: &Checked, is_xml| {

@@ -1,7 +1,9 @@
 //! Adds up a job's findings.
 
+mod causes;
 mod coverage;
 mod duplicates;
+mod verdicts;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -10,11 +12,15 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use vouch_documents::quote;
 
+pub use self::causes::Cause;
 pub use self::coverage::{Coverage, SupplierCoverage, Tally, Unchecked, UncheckedReason};
 use self::duplicates::{Standing, standings};
+pub use self::verdicts::{Hold, InvoiceVerdict, Verdict};
+use crate::fingerprint::hash;
+use crate::ledger::{Entry, Noted};
 use crate::money::{accumulate, add_amount};
 use crate::rules::Findings;
-use crate::{Amounts, Checked, Currency, Exception, Fingerprint, ReadingStatus, Rule, Terms};
+use crate::{Amounts, Checked, Currency, Exception, Fingerprint, ReadingStatus, Rule, SourceId, Terms};
 
 /// Every amount is by currency, and a currency with nothing in it is left out.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -41,6 +47,23 @@ pub struct Outcome {
     pub exceptions: Vec<Exception>,
     /// The invoices that make up `overcharge`.
     pub overcharged_documents: BTreeSet<String>,
+    /// One for each invoice.
+    #[serde(default)]
+    pub verdicts: Vec<InvoiceVerdict>,
+    /// The findings that stand, grouped. Largest amount first.
+    #[serde(default)]
+    pub causes: Vec<Cause>,
+}
+
+pub struct Conclusion<'a> {
+    /// Not yet [settled](Outcome::settle).
+    pub outcome: Outcome,
+    /// The fingerprints that the job should hold: those of all but the copies.
+    pub claimants: Vec<Fingerprint>,
+    pub entries: Vec<Entry<'a>>,
+    /// The records in memory that the outcome rests on.
+    pub remembered: BTreeSet<&'a SourceId>,
+    pub product_groups: BTreeSet<&'a String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -69,7 +92,8 @@ impl Outcome {
             add_amount(&mut self.provisional_overcharge, &currency, amount);
         }
         self.overcharged_documents.clear();
-        self.exceptions.iter_mut().for_each(|exception| exception.provisional = true);
+        self.exceptions.iter_mut().for_each(|exception| (exception.provisional, exception.id) = (true, None));
+        self.verdicts.iter_mut().for_each(|verdict| _ = verdict.held_for.get_or_insert(Hold::Review));
         self.suppliers.iter_mut().for_each(|supplier| supplier.overcharge = Decimal::ZERO);
     }
 }
@@ -89,16 +113,17 @@ struct Ledger<'a> {
 }
 
 /// `invoices` are in the order of their ids. `held` has the earlier holders of each claim key, earliest first.
-///
-/// Also returns the fingerprints that this job should hold: those of all but the copies.
-pub fn conclude(
+pub fn conclude<'a>(
     terms: &Terms,
-    invoices: &[Checked],
+    invoices: &'a [Checked],
     held: &HashMap<String, Vec<Fingerprint>>,
-) -> (Outcome, Vec<Fingerprint>) {
-    let (mut ledger, mut claimants) = (Ledger::default(), Vec::new());
+) -> Conclusion<'a> {
+    let (mut ledger, mut claimants, mut entries) = (Ledger::default(), Vec::new(), Vec::new());
     for (invoice, standing) in invoices.iter().zip(standings(invoices, held)) {
+        let earlier = ledger.outcome.exceptions.len();
         ledger.enter(invoice, standing);
+        ledger.outcome.verdicts.push(InvoiceVerdict::of(invoice, standing));
+        entries.extend(file(invoice, standing, &mut ledger.outcome.exceptions[earlier..]));
         if let Some(own) =
             invoice.fingerprint.clone().filter(|_| !matches!(standing, Standing::CopyOf(_) | Standing::ViewOf(_)))
         {
@@ -113,7 +138,25 @@ pub fn conclude(
     }
     ledger.warnings.extend(terms.catalogs.iter().flat_map(|catalog| catalog.warnings.clone()));
     ledger.warnings.extend(terms.contracts.iter().flat_map(|contract| contract.warnings.clone()));
-    (ledger.close(), claimants)
+    let remembered = invoices.iter().flat_map(|one| &one.findings).flat_map(|one| &one.remembered).collect();
+    let product_groups = invoices.iter().flat_map(|one| &one.findings).flat_map(|one| &one.product_groups).collect();
+    Conclusion { outcome: ledger.close(), claimants, entries, remembered, product_groups }
+}
+
+/// Gives a verified invoice's findings their ids, and makes its entry.
+fn file<'a>(invoice: &'a Checked, standing: Standing, exceptions: &mut [Exception]) -> Option<Entry<'a>> {
+    let (fingerprint, findings) = invoice.fingerprint.clone().zip(invoice.findings.as_ref())?;
+    for exception in &mut *exceptions {
+        exception.id = Some(hash(&(fingerprint.invoice_key(), exception.rule, &exception.path)));
+    }
+    Some(Entry {
+        fingerprint,
+        supplier: findings.supplier.clone(),
+        currency: findings.currency.clone()?,
+        overcharge: if standing.counts() { findings.overcharge } else { Decimal::ZERO },
+        findings: exceptions.iter().map(Noted::of).collect(),
+        purchases: findings.purchases.as_deref().filter(|_| standing.counts()),
+    })
 }
 
 impl<'a> Ledger<'a> {

@@ -105,12 +105,18 @@ impl Line<'_> {
         let (expected, actual) = (per_unit(agreed.amount)?, per_unit(billed)?);
         let how = match (product.by, &product.code) {
             (MatchedBy::Description, _) => ", matched by its description".into(),
+            (MatchedBy::Memory, Some(code)) => {
+                format!(", matched to {} as a person did before", quote(&code.to_uppercase()))
+            }
             (MatchedBy::Model, Some(code)) => format!(", matched to {} by a model", quote(&code.to_uppercase())),
             _ => String::new(),
         };
         let message = format!("{quantity} billed at {actual}, agreed at {expected}{how}");
         let exception = self.raise(findings, Rule::PriceAboveAgreed, "unit_price", message);
-        exception.comparing(expected, actual).costing(excess).citing(agreed.sources);
+        if exception.product_code.is_none() || matches!(product.by, MatchedBy::Memory | MatchedBy::Model) {
+            exception.product_code = product.code.as_ref().map(|code| code.to_uppercase());
+        }
+        exception.comparing(expected, actual).costing(excess).citing(agreed.sources).citing(product.remembered.clone());
         Ok(())
     }
 
@@ -121,7 +127,11 @@ impl Line<'_> {
     ) -> Result<&'m ProductMatch, UncheckedReason> {
         let supplier = &self.case.supplier;
         match (matched, &self.item.product_code) {
-            (LineMatch::Product(product), _) => Ok(product),
+            (LineMatch::Product(product), _) => {
+                findings.remembered.extend(product.remembered.clone());
+                findings.product_groups.extend(product.group.clone());
+                Ok(product)
+            }
             _ if !supplier.has_prices() => Err(UncheckedReason::NoPrices),
             (LineMatch::Ambiguous | LineMatch::Doubtful(_), None) => Err(UncheckedReason::AmbiguousProduct),
             (LineMatch::Unmatched, None) => Err(UncheckedReason::NoProductCode),

@@ -5,6 +5,7 @@ mod charges;
 mod contract;
 mod exchange;
 mod lines;
+mod purchases;
 mod tax;
 mod totals;
 
@@ -12,12 +13,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 use crate::money::{Calc, OutOfRange, Precision};
 use crate::terms::Supplier;
 use crate::{
     Contract, Currency, Direction, DocumentRef, Exception, Fingerprint, Invoice, InvoiceMatches, LineMatch, Method,
-    Purpose, Reading, ReadingStatus, Rule, SourceId, Tally, Terms, UncheckedReason,
+    Purpose, Reading, ReadingStatus, Reviewed, Rule, SourceId, Tally, Terms, UncheckedReason,
 };
 
 /// One invoice after the rules, before it is compared with any other.
@@ -68,6 +70,14 @@ pub(crate) struct Findings {
     pub warnings: BTreeSet<String>,
     /// The ids of the supplier's contracts.
     pub contracts: Vec<String>,
+    /// The records in memory that the reading and the prices rest on.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub remembered: BTreeSet<SourceId>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub product_groups: BTreeSet<String>,
+    /// A list of [`Purchase`](crate::ledger::Purchase), which the steps of a reconciliation only pass on.
+    #[serde(default)]
+    pub purchases: Option<Box<RawValue>>,
 }
 
 impl Findings {
@@ -93,6 +103,10 @@ impl Findings {
             invoice_number: self.invoice_number.clone(),
             product_code: None,
             provisional: false,
+            id: None,
+            status: Default::default(),
+            settlement: None,
+            is_minor: false,
         }
     }
 }
@@ -148,9 +162,13 @@ impl Case<'_> {
         findings.warnings.insert(format!("{}: {text}", self.document.id));
     }
 
-    fn spend(&self) -> Result<Decimal, OutOfRange> {
+    fn stated_net(&self) -> Result<Decimal, OutOfRange> {
         let lines = || self.invoice.billed_items().filter_map(|item| item.line_total).sum::<Calc>().get();
-        let net = self.invoice.net_total.map_or_else(lines, Ok)?;
+        self.invoice.net_total.map_or_else(lines, Ok)
+    }
+
+    fn spend(&self) -> Result<Decimal, OutOfRange> {
+        let net = self.stated_net()?;
         Ok(match self.invoice.direction() {
             _ if self.invoice.purpose == Some(Purpose::Prepayment) => Decimal::ZERO,
             Direction::Credit => -net.abs(),
@@ -166,7 +184,7 @@ pub fn check_invoice(terms: &Terms, reading: &Reading, matches: &InvoiceMatches)
         status: reading.status,
         fingerprint: None,
         problem: reading.problems.first().cloned().or_else(|| matches.iter().find_map(doubt)),
-        is_reviewed: reading.review.is_some(),
+        is_reviewed: Reviewed::is_own(reading.review.as_ref()),
         rendition: None,
         findings: None,
     };
@@ -178,8 +196,13 @@ pub fn check_invoice(terms: &Terms, reading: &Reading, matches: &InvoiceMatches)
         Case { document: reading.document(), invoice, places, supplier, contract, precision: invoice.precision() };
 
     let mut findings = apply_rules(&case, matches);
+    if let Some(record) = reading.review.as_ref().and_then(|review| review.remembered.as_ref()) {
+        findings.remembered.insert(record.clone());
+        findings.exceptions.iter_mut().for_each(|exception| exception.source_ids.push(record.clone()));
+    }
     match reading.status {
         ReadingStatus::Verified => {
+            findings.purchases = serde_json::value::to_raw_value(&purchases::of(&case, matches, &findings)).ok();
             checked.fingerprint = Fingerprint::of(reading.document(), invoice, &case.supplier);
             let is_xml = match reading.method {
                 Some(Method::Ubl | Method::Cii) => Some(true),

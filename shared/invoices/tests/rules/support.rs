@@ -156,7 +156,7 @@ pub fn reconcile_files(invoices: &[String], catalogs: &[&str], contracts: &[&str
     let matches = matcher.finish();
     let checked: Vec<_> =
         readings.iter().zip(&matches).map(|(one, matches)| check_invoice(&terms, one, matches)).collect();
-    let outcome = conclude(&terms, &checked, &HashMap::new()).0;
+    let outcome = conclude(&terms, &checked, &HashMap::new()).outcome;
 
     for source in outcome.exceptions.iter().flat_map(|exception| &exception.source_ids) {
         let (document, fragment) = SourceId::split(source).unwrap();

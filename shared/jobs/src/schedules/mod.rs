@@ -83,7 +83,12 @@ impl ScheduleRequest {
 
 /// Repeating a request returns the schedule that it made.
 pub async fn create(store: &Store, settings: ScheduleRequest) -> Result<Schedule, ServiceError> {
-    store.engine.analysis(&settings.analysis_type)?;
+    if store.engine.analysis(&settings.analysis_type)?.0.document_kinds().is_empty() {
+        return Err(ServiceError::Invalid(format!(
+            "{} reads no new documents, so it has no batch runs",
+            settings.analysis_type
+        )));
+    }
     let references = settings.reference_ids.as_deref().unwrap_or_default();
     if references.len() > MOST_REFERENCES {
         return Err(ServiceError::Invalid(format!("reference_ids has at most {MOST_REFERENCES} entries")));

@@ -3,7 +3,6 @@
 //! A task's result is stored under the hash of the task. So a step asks for the same tasks each time it runs, and
 //! gets their results once they are all there.
 
-mod lease;
 pub(crate) mod meter;
 mod run;
 

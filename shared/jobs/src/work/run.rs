@@ -10,10 +10,11 @@ use vouch_core::{
     ports::{Condition, Key, Receipt, Write},
 };
 
-use super::{key_of, lease::Lease};
+use super::key_of;
 use crate::{
     ServiceError, ending,
     job::{self, Failure, Job},
+    lease::Lease,
     store::{INLINE_BYTES, Payload, Store, item},
     tasks::stopped,
     waits::Wait,
@@ -21,7 +22,7 @@ use crate::{
 
 /// What a running task can reach.
 pub struct Work {
-    /// Reaches only the job and its documents.
+    /// Reaches only the job, its documents and the memory.
     pub store: Store,
     pub job: Job,
 }

@@ -1,9 +1,11 @@
-//! Has a model word the summary. Each sentence is compared with the fact that it tells.
+//! Has a model word a summary or an answer. Each sentence is compared with the fact that it tells.
+
+use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use vouch_agent::{Answer, Question, Verdict, consistency::differences};
 use vouch_documents::listing::ModelUse;
-use vouch_invoices::{Outcome, facts};
+
 use vouch_jobs::work::{Work, WorkError};
 
 use crate::{
@@ -15,7 +17,7 @@ use crate::{
 const ANSWER_TOKENS: u32 = 4_000;
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Wording {
+pub(crate) struct Wording {
     language: String,
     facts: Vec<String>,
     /// The documents and suppliers that the facts name.
@@ -28,19 +30,19 @@ struct Written {
 }
 
 /// The text and its author, or why the text was blocked.
-pub(super) type Worded = Result<(String, Option<ModelUse>), String>;
+pub(crate) type Worded = Result<(String, Option<ModelUse>), String>;
 
 impl Wording {
-    pub fn of(outcome: &Outcome, language: &str) -> Wording {
-        let (facts, _) = facts(outcome);
-        let all = outcome.exceptions.iter().flat_map(|finding| [&finding.document_id, &finding.supplier]);
-        let names: std::collections::BTreeSet<&String> = all
-            .filter(|name| {
-                facts
-                    .iter()
-                    .any(|fact| fact.starts_with(&format!("{name} from ")) || fact.contains(&format!(" from {name}: ")))
-            })
-            .collect();
+    /// Of `names`, those count that a fact has as a phrase of its own.
+    pub fn new<'a>(facts: Vec<String>, names: impl Iterator<Item = &'a String>, language: &str) -> Wording {
+        let is_named = |name: &&String| {
+            let stands_in = |fact: &String| {
+                fact.starts_with(&format!("{name} "))
+                    || [':', ',', ' '].iter().any(|end| fact.contains(&format!(" from {name}{end}")))
+            };
+            facts.iter().any(stands_in)
+        };
+        let names: BTreeSet<&String> = names.filter(is_named).collect();
         Wording { language: language.into(), names: names.into_iter().cloned().collect(), facts }
     }
 

@@ -14,7 +14,7 @@ use crate::store::{Store, item, unchanged};
 const LIFE: Duration = Duration::from_secs(10);
 const HEARTBEAT: Duration = Duration::from_secs(3);
 
-pub(super) struct Lease<'a> {
+pub struct Lease<'a> {
     store: &'a Store,
     key: Key,
     holder: String,
