@@ -109,6 +109,7 @@ Globals:
       Variables:
         VOUCH_TABLE: !Ref Table
         VOUCH_BUCKET: !Ref Bucket
+        VOUCH_BUCKET_ORIGIN: !Sub https://${Bucket}.s3.${AWS::Region}.${AWS::URLSuffix}
         VOUCH_DROP_BUCKET: !Ref DropBucket
         VOUCH_DATA_ROLE: !GetAtt ContentAccess.Arn
         VOUCH_QUEUES: !Sub >-
@@ -156,6 +157,9 @@ Resources:
         {BlockPublicAcls: true, BlockPublicPolicy: true, IgnorePublicAcls: true, RestrictPublicBuckets: true}
       OwnershipControls: {Rules: [{ObjectOwnership: BucketOwnerEnforced}]}
       VersioningConfiguration: {Status: Enabled}
+      # For the console's large uploads and downloads. Only a signed address gets in, from whatever domain.
+      CorsConfiguration:
+        CorsRules: [{AllowedMethods: [GET, PUT], AllowedOrigins: ["*"], AllowedHeaders: ["*"]}]
       LifecycleConfiguration:
         Rules:
           # As far back as the table can be restored.
@@ -1064,6 +1068,8 @@ Outputs:
   Url:
     Description: The value for VOUCH_URL
     Value: !Sub https://${Gateway}.execute-api.${AWS::Region}.${AWS::URLSuffix}/v1
+  Console:
+    Value: !Sub https://${Gateway}.execute-api.${AWS::Region}.${AWS::URLSuffix}/v1/console
   GatewayId:
     Value: !Ref Gateway
   CreateKeyFunction:

@@ -18,6 +18,7 @@ use crate::{
 };
 
 #[derive(clap::Args)]
+#[command(after_help = "Example: vouch analyze letters/ --schema letter.schema.json")]
 pub struct Options {
     /// Documents, or folders or ZIP archives of them
     #[arg(required = true, value_name = "FILE")]

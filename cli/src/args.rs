@@ -5,14 +5,21 @@ use clap::{Parser, Subcommand};
 use serde::de::DeserializeOwned;
 use vouch_core::Workspace;
 
-use crate::{analyze, documents, eval, extract, jobs, keys, memory, reconcile, schedules, serve, spend, workspace};
+use crate::{
+    analyze, documents, eval, export, extract, jobs, keys, memory, reconcile, schedules, serve, spend, workspace,
+};
 
 /// Checks supplier invoices against catalogs and contracts, and cites every finding.
 #[derive(Parser)]
 #[command(
     name = "vouch",
     version,
-    after_help = "Exit status: 0 nothing to report, 1 exceptions found, 2 a bad call or a failed job, 3 review needed."
+    after_help = "Examples:
+  vouch demo
+  vouch reconcile invoices/ --catalog prices.csv --contract contract.json --export report.xlsx
+  vouch spend --period last-quarter
+
+Exit status: 0 nothing to report, 1 exceptions found, 2 a bad call or a failed job, 3 review needed."
 )]
 pub struct Args {
     #[command(flatten)]
@@ -25,6 +32,8 @@ pub struct Args {
 pub enum Command {
     /// Reconcile a bundled case, start to finish
     Demo {
+        #[command(flatten)]
+        export: export::Options,
         /// Print the result as JSON
         #[arg(long)]
         json: bool,
@@ -39,10 +48,12 @@ pub enum Command {
     #[command(subcommand)]
     Memory(memory::Command),
     /// Read invoices and store nothing
+    #[command(after_help = "Example: vouch extract invoice.pdf --json")]
     Extract(extract::Options),
     /// Fill your own JSON Schema from documents, with a model
     Analyze(analyze::Options),
     /// Measure the models on invoices with labels in NAME.expected.json
+    #[command(after_help = "Example: vouch eval labelled/ --models-only")]
     Eval(eval::Options),
     /// Show the place that a finding cites
     Source {
@@ -73,6 +84,9 @@ pub enum Command {
     Backup { file: PathBuf },
     /// Make a new embedded store from a backup
     Restore { file: PathBuf },
+    /// Print a completion script for a shell
+    #[command(after_help = "Example: vouch completions bash > ~/.local/share/bash-completion/completions/vouch")]
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(clap::Args)]

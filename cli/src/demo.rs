@@ -3,11 +3,11 @@
 use anyhow::Result;
 use include_dir::{Dir, include_dir};
 
-use crate::{Exit, args::Target, client::Client, reconcile};
+use crate::{Exit, args::Target, client::Client, export, reconcile};
 
 static CASE: Dir = include_dir!("$CARGO_MANIFEST_DIR/../examples/demo");
 
-pub async fn run(mut target: Target, json: bool) -> Result<Exit> {
+pub async fn run(mut target: Target, export: export::Options, json: bool) -> Result<Exit> {
     let folder = tempfile::tempdir()?;
     CASE.extract(&folder)?;
     // Made-up invoices enter a real store only when a flag says so.
@@ -18,6 +18,7 @@ pub async fn run(mut target: Target, json: bool) -> Result<Exit> {
         invoices: vec![folder.path().join("invoices")],
         catalog: vec![folder.path().join("catalog.csv")],
         contract: vec![folder.path().join("contracts")],
+        export,
         json,
         ..Default::default()
     };

@@ -24,6 +24,7 @@ use crate::{
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Store files without checking them, as for a schedule
+    #[command(after_help = "Example: vouch documents put prices.csv --kind catalog")]
     Put {
         /// Files or folders
         #[arg(required = true, value_name = "FILE")]

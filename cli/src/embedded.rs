@@ -66,7 +66,7 @@ impl Embedded {
         let worker = Arc::new(Worker { engine: engine.clone(), workflow: Arc::new(runner), batch_slots: None });
         let runtime = Runtime::start(database.clone(), worker.clone(), options.reach).await.with_context(failed)?;
         Ok(Self {
-            router: vouch_api::router(Api { engine, tools, longest_wait: LONGEST_WAIT }),
+            router: vouch_api::router(Api { engine, tools, longest_wait: LONGEST_WAIT, blob_origin: None }),
             runtime,
             worker,
             database,

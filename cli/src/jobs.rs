@@ -14,6 +14,7 @@ use crate::{
     Exit,
     args::by_name,
     client::{Call, Client},
+    export, findings,
     follow::{Progress, follow},
     output::{self, or_blank},
     replay, report, review,
@@ -45,7 +46,14 @@ pub enum Stored {
     /// Show a job with its steps and transitions
     Show(OneJob),
     /// Wait for a job, and print its result
-    Result(OneJob),
+    Result {
+        #[command(flatten)]
+        job: OneJob,
+        #[command(flatten)]
+        export: export::Options,
+    },
+    /// List a job's findings and their causes, or set their status
+    Findings(findings::Options),
     /// Show what is open for review, or decide on it
     Review(review::Options),
     /// Cancel a job, and wait until its steps have stopped
@@ -80,7 +88,11 @@ pub async fn run(client: &Client, command: Stored) -> Result<Exit> {
             if json { output::json(&json!({ "jobs": jobs })) } else { table(&jobs) }?;
         }
         Stored::Show(OneJob { job_id, json }) => show(client, &job_id, json).await?,
-        Stored::Result(OneJob { job_id, json }) => return finish(client, &job_id, json).await,
+        Stored::Result { job: OneJob { job_id, json }, export } => {
+            let exit = finish(client, &job_id, json).await?;
+            return export.write(client, &job_id).await.map(|()| exit);
+        }
+        Stored::Findings(options) => return findings::run(client, options).await,
         Stored::Review(options) => return review::run(client, options).await,
         Stored::Cancel(OneJob { job_id, json }) => {
             act(client, &job_id, "cancel").await?;

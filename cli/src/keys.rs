@@ -15,6 +15,7 @@ use crate::{
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Create a key and print it, this once
+    #[command(after_help = "Example: vouch keys create --workspace acme --role reviewer --name 'Ada Lovelace'")]
     Create {
         /// admin, submitter or reviewer
         #[arg(long, value_parser = by_name::<Role>)]

@@ -7,8 +7,10 @@ mod demo;
 mod documents;
 mod embedded;
 mod eval;
+mod export;
 mod extract;
 mod files;
+mod findings;
 mod follow;
 mod jobs;
 mod keys;
@@ -26,7 +28,7 @@ mod workspace;
 use std::{io::ErrorKind, process::ExitCode};
 
 use anyhow::{Context, Result};
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::{
     args::{Args, Command},
@@ -71,7 +73,12 @@ fn main() -> ExitCode {
 
 async fn run(Args { target, command }: Args) -> Result<Exit> {
     match command {
-        Command::Demo { json } => demo::run(target, json).await,
+        Command::Demo { export, json } => demo::run(target, export, json).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Args::command(), "vouch", &mut script);
+            output::raw(&script).map(|()| Exit::Clean)
+        }
         Command::Extract(options) => extract::run(&options).await,
         Command::Eval(options) => eval::run(&options).await,
         Command::Analyze(options) => Client::with(&target, async |client| analyze::run(client, &options).await).await,

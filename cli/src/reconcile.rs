@@ -13,12 +13,17 @@ use crate::{
     Exit,
     client::Client,
     documents::{Label, upload, uploads_at_once},
+    export,
     files::{self, Input},
     follow::{Progress, submit},
     report, workspace,
 };
 
 #[derive(clap::Args, Default)]
+#[command(after_help = "Examples:
+  vouch reconcile invoices/ --catalog prices.csv --contract contract.json
+  vouch reconcile march.zip --catalog prices.xlsx --export report.xlsx --statements disputes/
+  vouch reconcile invoices/ --supplier-catalog 'Supplier Beta=beta.csv' --policy minimum_amount=5")]
 pub struct Options {
     /// Invoices, or folders or ZIP archives of them
     #[arg(required = true, value_name = "INVOICE")]
@@ -41,6 +46,8 @@ pub struct Options {
     /// Such as review.above_overcharge=500
     #[arg(long, value_name = "PATH=VALUE", value_parser = workspace::setting)]
     pub policy: Vec<Value>,
+    #[command(flatten)]
+    pub export: export::Options,
     /// Print the result as JSON
     #[arg(long)]
     pub json: bool,
@@ -76,6 +83,7 @@ pub fn gather(options: &Options) -> Result<Vec<Input<Label>>> {
         ensure!(chosen > 0, "--price-column {choice} fits no catalog");
     }
     let invoices = inputs.iter().filter(|input| input.label.kind == INVOICE).count();
+    options.export.spare(inputs.iter().map(|input| input.path.as_path()))?;
     reconciliation::check_counts(invoices, inputs.len() - invoices)?;
     Ok(inputs)
 }
@@ -116,7 +124,8 @@ pub async fn run(client: &Client, inputs: Vec<Input<Label>>, options: &Options) 
     }
 
     let job = submit(client, submission, &options.policy, progress).await?;
-    report::print(client, &job, left_out, options.json).await
+    let exit = report::print(client, &job, left_out, options.json).await?;
+    options.export.write(client, &job.job_id).await.map(|()| exit)
 }
 
 /// An invoice that cannot be sent is reported with the result, and does not stop the others.

@@ -7,7 +7,9 @@ use bytes::Bytes;
 use serde::Deserialize;
 use vouch_analyses::{extraction, reconciliation::Report};
 use vouch_core::JobState;
-use vouch_invoices::{Exception, Outcome, Reading, SupplierCoverage, summarize};
+use vouch_invoices::{
+    Cause, Exception, FindingStatus, InvoiceVerdict, Outcome, Reading, SupplierCoverage, Verdict, summarize,
+};
 use vouch_jobs::status::JobStatus;
 
 use crate::{
@@ -19,10 +21,10 @@ use crate::{
 
 /// As much of a result as the exit status needs.
 #[derive(Deserialize)]
-struct Verdict {
+struct Gist {
     #[serde(rename = "final")]
     is_final: bool,
-    exceptions: Vec<serde::de::IgnoredAny>,
+    exceptions: Vec<Exception>,
 }
 
 pub async fn fetch(client: &Client, job: &JobStatus) -> Result<Bytes> {
@@ -42,8 +44,8 @@ pub async fn print(client: &Client, job: &JobStatus, unsent: Vec<Reading>, json:
         vouch_analyses::spend::NAME => return spend::print(&result, Some(Default::default()), json),
         _ => {}
     }
-    let Verdict { is_final, exceptions } = serde_json::from_slice(&result)?;
-    let exit = match exceptions.len() {
+    let Gist { is_final, exceptions } = serde_json::from_slice(&result)?;
+    let exit = match exceptions.iter().filter(|finding| finding.stands()).count() {
         _ if !is_final || !unsent.is_empty() => Exit::NeedsReview,
         0 => Exit::Clean,
         _ => Exit::Exceptions,
@@ -69,6 +71,7 @@ fn tables(
     let opening = if summary.model.is_some() { vec![summary.text.clone()] } else { outcome.headlines() };
     opening.iter().try_for_each(|sentence| output::line(sentence))?;
     findings(outcome)?;
+    verdicts(outcome)?;
     if !outcome.coverage.suppliers.is_empty() {
         output::line("")?;
         let rows = outcome.coverage.suppliers.iter().flat_map(coverage_rows).take(MOST_ROWS);
@@ -112,19 +115,67 @@ fn tables(
 }
 
 fn findings(outcome: &Outcome) -> Result<()> {
-    let mut findings: Vec<&Exception> = outcome.exceptions.iter().collect();
+    let mut findings: Vec<&Exception> = outcome.exceptions.iter().filter(|finding| finding.stands()).collect();
     findings.sort_by_key(|finding| Reverse(finding.amount));
     for finding in findings.iter().take(MOST_ROWS) {
         let amount = finding.amount.map(|amount| format!("{amount} {}", or_blank(finding.currency.as_ref())));
         let product = or_blank(finding.product_code.as_ref().map(|code| format!("  {code}")));
-        let doubt = if finding.provisional { "  (provisional)" } else { "" };
+        let doubt = match finding.status {
+            _ if finding.provisional => "  (provisional)",
+            FindingStatus::Disputed => "  (disputed)",
+            _ => "",
+        };
         let (rule, sources) = (output::name(&finding.rule), finding.source_ids.iter().map(|source| source.as_str()));
         output::line("")?;
         output::line(&format!("{:>16}  {rule}  {}{product}{doubt}", or_blank(amount), finding.document_id))?;
         output::line(&format!("{:18}{}", "", finding.message))?;
         output::line(&format!("{:18}{}", "", sources.collect::<Vec<_>>().join("  ")))?;
     }
-    output::rest(findings.len())
+    output::rest(findings.len())?;
+    if let others @ 1.. = outcome.exceptions.len() - findings.len() {
+        output::line("")?;
+        output::line(&format!("Not listed, as waived, credited or minor: {others}"))?;
+    }
+    if outcome.causes.len() < findings.len() {
+        let row = |one: &Cause| {
+            [
+                one.title.clone(),
+                one.supplier.clone(),
+                or_blank(one.product_code.as_ref()),
+                one.findings.to_string(),
+                or_blank(one.amount),
+                or_blank(one.currency.as_ref()),
+            ]
+        };
+        output::line("")?;
+        output::table(
+            ["cause", "supplier", "product", ">findings", ">amount", ""],
+            outcome.causes.iter().take(MOST_ROWS).map(row),
+        )?;
+    }
+    Ok(())
+}
+
+fn verdicts(outcome: &Outcome) -> Result<()> {
+    let mut all: Vec<&InvoiceVerdict> = outcome.verdicts.iter().collect();
+    all.sort_by_key(|one| one.verdict);
+    let row = |one: &&InvoiceVerdict| {
+        let verdict = match one.less {
+            Some(less) => format!("Pay {less} less"),
+            None if one.verdict == Verdict::Hold => format!("Hold: {}", one.reason),
+            None => one.verdict.title().into(),
+        };
+        [
+            one.document_id.clone(),
+            or_blank(one.amount_due),
+            or_blank(one.payable),
+            or_blank(one.currency.as_ref()),
+            verdict,
+        ]
+    };
+    output::line("")?;
+    output::table(["invoice", ">due", ">payable", "", "verdict"], all.iter().take(MOST_ROWS).map(row))?;
+    output::rest(all.len())
 }
 
 fn coverage_rows(coverage: &SupplierCoverage) -> Vec<[String; 5]> {

@@ -17,6 +17,9 @@ use crate::{
 };
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  vouch jobs review JOB --approve a.pdf --reject letter.txt
+  vouch jobs review JOB --correct b.pdf --set 'items[2].quantity=3' --match 'items[4]=PRD-482'")]
 pub struct Options {
     #[command(flatten)]
     job: OneJob,

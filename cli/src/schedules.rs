@@ -16,6 +16,7 @@ use crate::{
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Reconcile new invoices regularly, or with neither --every nor --cron, on an event
+    #[command(after_help = "Example: vouch schedules create nightly --cron '0 2 * * *'")]
     Create {
         name: ScheduleName,
         /// Such as 30m, 6h or 1d

@@ -17,6 +17,9 @@ use crate::{
 const GRACE: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
+#[command(after_help = "Example, and then open http://127.0.0.1:8080/console with the key:
+  vouch keys create --role admin
+  vouch serve")]
 pub struct Options {
     /// The address to listen on
     #[arg(long, default_value = "127.0.0.1:8080", value_name = "HOST:PORT")]

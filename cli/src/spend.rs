@@ -1,5 +1,7 @@
 //! `vouch spend` and `vouch ask`.
 
+use std::path::PathBuf;
+
 use anyhow::{Context, Result};
 use axum::http::Method;
 use rust_decimal::Decimal;
@@ -13,6 +15,7 @@ use vouch_memory::sessions::Session;
 use crate::{
     Exit,
     client::{Call, Client},
+    export,
     follow::{Progress, follow, submit},
     output::{self, MOST_ROWS, or_blank},
     report,
@@ -45,6 +48,9 @@ pub struct Options {
     /// The rows of the table
     #[arg(long, value_enum, default_value_t)]
     by: Dimension,
+    /// Also write the result to a .csv, .xlsx or .html file
+    #[arg(long, value_name = "FILE", value_parser = export::file)]
+    export: Option<PathBuf>,
     /// Print the result as JSON, with every dimension
     #[arg(long)]
     json: bool,
@@ -78,7 +84,7 @@ fn rate(text: &str) -> Result<(String, Decimal)> {
 }
 
 pub async fn run(client: &Client, options: Options) -> Result<Exit> {
-    let Options { supplier, product_group, period, currency, rate, scope, by, json } = options;
+    let Options { supplier, product_group, period, currency, rate, scope, by, export, json } = options;
     let request = SpendRequest {
         supplier,
         product_group,
@@ -91,7 +97,8 @@ pub async fn run(client: &Client, options: Options) -> Result<Exit> {
     let submission =
         Submission { analysis_type: spend::NAME.into(), parameters: json!(request), ..Submission::default() };
     let job = submit(client, submission, &[], Progress::new()).await?;
-    print(&report::fetch(client, &job).await?, Some(by), json)
+    let exit = print(&report::fetch(client, &job).await?, Some(by), json)?;
+    export::Options { export, statements: None }.write(client, &job.job_id).await.map(|()| exit)
 }
 
 pub async fn ask(client: &Client, Question { words, session, json }: Question) -> Result<Exit> {

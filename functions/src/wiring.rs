@@ -41,7 +41,8 @@ fn tools(config: &SdkConfig) -> Result<Arc<Tools>, Error> {
 
 pub fn api(config: &SdkConfig, longest_wait: Duration) -> Result<Api, Error> {
     let tools = tools(config)?;
-    Ok(Api { engine: engine_with(config, &tools)?, tools, longest_wait })
+    let blob_origin = Some(config.endpoint_url().map_or(setting("VOUCH_BUCKET_ORIGIN")?, str::to_owned));
+    Ok(Api { engine: engine_with(config, &tools)?, tools, longest_wait, blob_origin })
 }
 
 pub fn engine(config: &SdkConfig) -> Result<Arc<Engine>, Error> {

@@ -23,6 +23,10 @@ const RULES: &str = "GET /healthz open, PUT /uploads/{workspace}/{ticket} open, 
     GET /memory sr, POST /memory r, GET /memory/{id} sr, PATCH /memory/{id} r, DELETE /memory/{id} r, GET /spend sr, \
     POST /sessions sr, GET /sessions/{id} sr, PATCH /sessions/{id} sr, DELETE /sessions/{id} sr, \
     POST /sessions/{id}/questions sr, POST /sessions/{id}/promote r, \
+    GET /references sr, GET /pages sr, GET /reviews sr, POST /analyses/{id}/preview sr, GET /analyses/{id}/timeline sr, \
+    GET /analyses/{id}/overview sr, GET /analyses/{id}/findings sr, POST /analyses/{id}/findings r, \
+    GET /analyses/{id}/causes sr, GET /analyses/{id}/verdicts sr, GET /analyses/{id}/export sr, \
+    POST /sign-in sr, GET /sign-in open, DELETE /sign-in open, \
     GET /keys -, POST /keys -, DELETE /keys/{id} -";
 
 struct Target {
@@ -46,12 +50,17 @@ impl Target {
         let body = match route {
             "/analyses" => reconciliation(&["private.xml"]),
             "/analyses/{id}/review" => json!({ "decisions": [{ "document_id": "private.xml", "action": "reject" }] }),
+            "/analyses/{id}/preview" => json!({ "document_id": "private.xml", "action": "approve" }),
+            "/analyses/{id}/findings" => json!({ "status": "waived", "cause_id": "a" }),
             "/sessions/{id}" => json!({ "entities": {} }),
             "/sessions/{id}/questions" => json!({ "question": "How much?" }),
             "/sessions/{id}/promote" => json!({ "name": "kept" }),
             _ => json!({}),
         };
-        let path = format!("{}?kind=invoice&id=catalog.csv%401%23row%3D2", route.replace("{id}", id));
+        let path = format!(
+            "{}?kind=invoice&document_id=catalog.csv&version=1&id=catalog.csv%401%23row%3D2",
+            route.replace("{id}", id)
+        );
         let request = caller.request(method.parse().unwrap(), &path).header("accept", "application/json");
         send(if ["GET", "DELETE"].contains(&method) { request } else { request.json(&body) }).await
     }
@@ -94,7 +103,7 @@ async fn every_route_checks_the_key_the_workspace_and_the_role() {
             // It makes a document of the stranger's own.
             (Method::PUT, _) => assert_eq!(reply.json(201)["version"], 1),
             (Method::POST, "/analyses") => drop(reply.problem(422)),
-            _ if route.contains("{id}") || route == "/sources" => drop(reply.problem(404)),
+            _ if route.contains("{id}") || ["/sources", "/pages"].contains(&route) => drop(reply.problem(404)),
             _ => assert!(!secrets.iter().any(|secret| reply.text.contains(secret)), "{method} {route}"),
         }
     }

@@ -100,6 +100,7 @@ impl InProcess {
             engine,
             tools: Default::default(),
             longest_wait: Duration::from_secs(10),
+            blob_origin: None,
         });
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let (client, mut server) =

@@ -2,14 +2,14 @@
 
 use axum::{
     extract::FromRequestParts,
-    http::{StatusCode, header, request::Parts},
+    http::{HeaderMap, StatusCode, header, request::Parts},
 };
 use vouch_jobs::{
     keys::{self, Principal, Role},
     store::Store,
 };
 
-use crate::{Api, Problem};
+use crate::{Api, Problem, extract::text, sign_in};
 
 /// A caller with one of `ROLES`. An admin has them all.
 pub(crate) struct Caller<const ROLES: u8> {
@@ -46,11 +46,24 @@ impl<const ROLES: u8> FromRequestParts<Api> for Caller<ROLES> {
     }
 }
 
+pub(crate) fn unauthorized(detail: &str) -> Problem {
+    Problem::new(StatusCode::UNAUTHORIZED, detail)
+}
+
+pub(crate) const BAD_KEY: &str = "the key is unknown or revoked";
+
+pub(crate) fn bearer(headers: &HeaderMap) -> Result<&str, Problem> {
+    let credentials = text(headers, header::AUTHORIZATION.as_str()).and_then(|value| value.split_once(' '));
+    let key = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, key)| key.trim());
+    key.ok_or_else(|| unauthorized("send a key as 'Authorization: Bearer KEY'"))
+}
+
 async fn authenticate(parts: &Parts, api: &Api) -> Result<Principal, Problem> {
-    let refused = |detail| Problem::new(StatusCode::UNAUTHORIZED, detail);
-    let credentials = parts.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-    let (_, key) = credentials
-        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-        .ok_or_else(|| refused("send a key as 'Authorization: Bearer KEY'"))?;
-    keys::authenticate(&api.engine, key.trim()).await?.ok_or_else(|| refused("the key is unknown or revoked"))
+    match bearer(&parts.headers) {
+        Ok(key) => keys::authenticate(&api.engine, key).await?.ok_or_else(|| unauthorized(BAD_KEY)),
+        Err(_) if let Some(token) = sign_in::token(&parts.headers) => {
+            sign_in::principal(api, &token, &parts.method, &parts.headers).await
+        }
+        Err(problem) => Err(problem),
+    }
 }

@@ -27,6 +27,7 @@ pub(crate) fn routes() -> OpenApiRouter<Api> {
     OpenApiRouter::new()
         .routes(routes!(put_document, get_document, delete_document))
         .routes(routes!(list_documents))
+        .routes(routes!(list_references))
         .routes(routes!(get_content))
         .routes(routes!(create_upload))
         .routes(routes!(receive_upload))
@@ -104,6 +105,13 @@ async fn delete_document(caller: Admin, Id(id): Id<DocumentId>) -> Result<Status
     responses((status = 200, description = "One page", body = DocumentList)))]
 async fn list_documents(caller: Anyone, Params(paging): Params<Paging>) -> Result<Json<DocumentList>, Problem> {
     let page = documents::list(&caller.store, &paging.into()).await?;
+    Ok(Json(DocumentList { documents: page.entries, next_cursor: page.next_cursor }))
+}
+
+/// List the latest version of each catalog, contract and schema, by id
+#[utoipa::path(get, path = "/references", params(Paging), responses((status = 200, description = "One page", body = DocumentList)))]
+async fn list_references(caller: Anyone, Params(paging): Params<Paging>) -> Result<Json<DocumentList>, Problem> {
+    let page = documents::list_references(&caller.store, &paging.into()).await?;
     Ok(Json(DocumentList { documents: page.entries, next_cursor: page.next_cursor }))
 }
 

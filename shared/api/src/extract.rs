@@ -13,7 +13,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 use utoipa::IntoParams;
 use vouch_core::{InvalidId, limits};
-use vouch_jobs::listing::PageRequest;
+use vouch_jobs::listing::{Page, PageRequest};
 
 use crate::{Api, Problem};
 
@@ -60,6 +60,12 @@ pub(crate) struct Paging {
 impl From<Paging> for PageRequest {
     fn from(Paging { cursor, limit }: Paging) -> Self {
         Self { cursor, limit: limit.unwrap_or(100) }
+    }
+}
+
+impl Paging {
+    pub fn cut<T>(self, all: Vec<T>) -> Result<Page<T>, Problem> {
+        Ok(PageRequest::from(self).cut(all)?)
     }
 }
 

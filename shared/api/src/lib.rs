@@ -2,16 +2,21 @@
 
 mod analyses;
 mod caller;
+mod console;
 mod documents;
 mod events;
+mod exports;
 mod extract;
+mod findings;
 mod keys;
 mod lifecycle;
 mod memory;
 mod openapi;
 mod problem;
+mod reviews;
 mod schedules;
 mod sessions;
+mod sign_in;
 mod sources;
 mod spend;
 mod workspace;
@@ -23,6 +28,7 @@ use utoipa_axum::router::OpenApiRouter;
 use vouch_analyses::Tools;
 use vouch_jobs::Engine;
 
+pub use findings::Overview;
 pub use memory::Inspected;
 pub use problem::Problem;
 pub use sources::Source;
@@ -33,6 +39,8 @@ pub struct Api {
     pub tools: Arc<Tools>,
     /// The longest that `Prefer: wait` or an event stream holds a request.
     pub longest_wait: Duration,
+    /// Where signed addresses lead, on a runtime whose gateway passes no large body.
+    pub blob_origin: Option<String>,
 }
 
 pub fn router(api: Api) -> Router {
@@ -42,6 +50,10 @@ pub fn router(api: Api) -> Router {
         .merge(analyses::routes())
         .merge(events::routes())
         .merge(lifecycle::routes())
+        .merge(reviews::routes())
+        .merge(findings::routes())
+        .merge(exports::routes())
+        .merge(sign_in::routes())
         .merge(memory::routes())
         .merge(sessions::routes())
         .merge(spend::routes())
@@ -49,6 +61,7 @@ pub fn router(api: Api) -> Router {
         .merge(workspace::routes())
         .merge(keys::routes());
     openapi::document(routes)
+        .merge(console::routes())
         .fallback(async || Problem::new(StatusCode::NOT_FOUND, "there is no such route"))
         .method_not_allowed_fallback(async || {
             Problem::new(StatusCode::METHOD_NOT_ALLOWED, "the route lacks this method")

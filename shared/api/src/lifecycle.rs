@@ -10,22 +10,22 @@ use vouch_jobs::{
     history::{self, History},
     job::{self, Job},
     notifications::{self, Notification},
-    review::{self, Review, ReviewRequest},
     status::{self, JobStatus},
     store::Store,
+    timeline::{self, Timeline},
 };
 
 use crate::{
     Api, Problem,
-    caller::{Admin, Anyone, Reviewer, Submitter},
+    caller::{Admin, Anyone, Submitter},
     documents::download,
-    extract::{Id, JsonBody, Paging, Params},
+    extract::{Id, Paging, Params},
 };
 
 pub(crate) fn routes() -> OpenApiRouter<Api> {
     OpenApiRouter::new()
         .routes(routes!(cancel))
-        .routes(routes!(get_review, decide))
+        .routes(routes!(get_timeline))
         .routes(routes!(redrive))
         .routes(routes!(get_history))
         .routes(routes!(list_notifications, resend))
@@ -33,9 +33,9 @@ pub(crate) fn routes() -> OpenApiRouter<Api> {
         .routes(routes!(list_undelivered))
 }
 
-type Accepted = (StatusCode, Json<JobStatus>);
+pub(crate) type Accepted = (StatusCode, Json<JobStatus>);
 
-async fn accepted(store: &Store, job: Job) -> Result<Accepted, Problem> {
+pub(crate) async fn accepted(store: &Store, job: Job) -> Result<Accepted, Problem> {
     Ok((StatusCode::ACCEPTED, Json(status::describe(store, job).await?)))
 }
 
@@ -60,31 +60,18 @@ async fn cancel(caller: Submitter, Id(id): Id<JobId>) -> Result<Accepted, Proble
     accepted(&caller.store, ending::cancel(&caller.store, &id, &caller.name).await?).await
 }
 
-/// Show what is open for review, and who decided what
-#[utoipa::path(get, path = "/analyses/{id}/review", params(("id" = String, Path)),
-    responses((status = 200, description = "The review", body = Review)))]
-async fn get_review(caller: Anyone, Id(id): Id<JobId>) -> Result<Json<Review>, Problem> {
-    Ok(Json(review::show(&caller.store, &id).await?))
-}
-
-/// Decide on open documents
-///
-/// The job goes on when none is left. A 409 unless it waits for review.
-#[utoipa::path(post, path = "/analyses/{id}/review", params(("id" = String, Path)), request_body = ReviewRequest,
-    responses((status = 202, description = "The job", body = JobStatus)))]
-async fn decide(
-    caller: Reviewer,
-    Id(id): Id<JobId>,
-    JsonBody(request): JsonBody<ReviewRequest>,
-) -> Result<Accepted, Problem> {
-    accepted(&caller.store, review::decide(&caller.store, &id, &request.decisions, &caller.name).await?).await
-}
-
 /// Run a failed job again, from its checkpoints
 #[utoipa::path(post, path = "/analyses/{id}/redrive", params(("id" = String, Path)),
     responses((status = 202, description = "The job", body = JobStatus)))]
 async fn redrive(caller: Submitter, Id(id): Id<JobId>) -> Result<Accepted, Problem> {
     accepted(&caller.store, dead_letters::redrive(&caller.store, &id, &caller.name).await?).await
+}
+
+/// Show where a job's time and money went
+#[utoipa::path(get, path = "/analyses/{id}/timeline", params(("id" = String, Path)),
+    responses((status = 200, description = "The timeline", body = Timeline)))]
+async fn get_timeline(caller: Anyone, Id(id): Id<JobId>) -> Result<Json<Timeline>, Problem> {
+    Ok(Json(timeline::of_job(&caller.store, &id).await?))
 }
 
 /// Get what a replay of a completed job needs

@@ -16,7 +16,7 @@ use crate::{Api, Problem, problem};
 pub(crate) struct Binary(#[expect(dead_code, reason = "only its schema is used")] Vec<u8>);
 
 #[derive(OpenApi)]
-#[openapi(components(schemas(Problem)))]
+#[openapi(components(schemas(Problem, vouch_analyses::spend::SpendRequest, vouch_analyses::facts::ReportFormat)))]
 struct Base;
 
 #[derive(Serialize, ToSchema)]
@@ -45,7 +45,10 @@ fn finish(mut document: Value) -> Value {
         "version": env!("CARGO_PKG_VERSION"),
         "description": "Durable document analysis. Amounts are decimal strings, and times are RFC 3339 in UTC.",
     });
-    document["components"]["securitySchemes"] = json!({ "key": { "type": "http", "scheme": "bearer" } });
+    document["components"]["securitySchemes"] = json!({
+        "key": { "type": "http", "scheme": "bearer" },
+        "cookie": { "type": "apiKey", "in": "cookie", "name": crate::sign_in::COOKIE },
+    });
     document["security"] = json!([{ "key": [] }]);
     let problem = json!({
         "description": "An RFC 9457 problem",

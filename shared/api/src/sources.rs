@@ -6,6 +6,7 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::{router::OpenApiRouter, routes};
 use vouch_analyses::{
     facts,
+    files::PageView,
     reconciliation::{CATALOG, CONTRACT},
 };
 use vouch_core::{DocumentId, RecordId};
@@ -15,7 +16,7 @@ use vouch_jobs::{ServiceError, store::Store};
 use crate::{Api, Problem, caller::Anyone, extract::Params};
 
 pub(crate) fn routes() -> OpenApiRouter<Api> {
-    OpenApiRouter::new().routes(routes!(get_source))
+    OpenApiRouter::new().routes(routes!(get_source)).routes(routes!(get_page))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -60,6 +61,26 @@ async fn get_source(
     let place = tokio::task::spawn_blocking(find).await.ok().flatten();
     let place = place.ok_or_else(|| ServiceError::NotFound(format!("such place in {}", document.source_id())))?;
     Ok(Json(Source { document_id, version, place }))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct PageParams {
+    document_id: DocumentId,
+    version: u32,
+    #[param(minimum = 1, default = 1)]
+    page: Option<usize>,
+}
+
+/// Show a page of a document, which may be a file in an archive
+#[utoipa::path(get, path = "/pages", params(PageParams),
+    responses((status = 200, description = "The page", body = PageView)))]
+async fn get_page(
+    caller: Anyone,
+    State(api): State<Api>,
+    Params(PageParams { document_id, version, page }): Params<PageParams>,
+) -> Result<Json<PageView>, Problem> {
+    Ok(Json(api.tools.view(&caller.store, &document_id, version, page.unwrap_or(1)).await?))
 }
 
 async fn in_memory(store: &Store, id: RecordId, version: u32) -> Result<Source, Problem> {

@@ -1,5 +1,6 @@
 //! Ids, job states, errors and the ports that both runtimes implement. No I/O.
 
+mod activity;
 mod budget;
 pub mod clock;
 mod digest;
@@ -13,6 +14,7 @@ mod queue;
 mod state;
 mod trace;
 
+pub use activity::Activity;
 pub use budget::{Budget, Route, Spend};
 pub use digest::Digest;
 pub use error::{StepError, StoreError};

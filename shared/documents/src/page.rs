@@ -144,7 +144,12 @@ impl Page {
             Origin::Text | Origin::Sheet => {
                 return Region::Row { page, row: (rect.top / ROW_PITCH).round() as u32 + 1 };
             }
-            Origin::Ocr(scan) => self.turned(rect, -scan.turn),
+            Origin::Ocr(scan) => {
+                // A page that was read on its side has its centre elsewhere than the page as it was scanned.
+                let shift = if scan.turn.sin().abs() > 0.5 { (self.height - self.width) / 2.0 } else { 0.0 };
+                let Rect { left, top, right, bottom } = self.turned(rect, -scan.turn);
+                Rect { left: left + shift, top: top - shift, right: right + shift, bottom: bottom - shift }
+            }
             Origin::Pdf | Origin::Unread => rect,
         };
         let corners = [rect.left.floor(), rect.top.floor(), rect.right.ceil(), rect.bottom.ceil()];

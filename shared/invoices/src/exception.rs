@@ -117,6 +117,11 @@ impl Exception {
         matches!(self.status, FindingStatus::Open | FindingStatus::Disputed) && !self.is_minor
     }
 
+    /// A finding in the buyer's favour always is, so that waiving it cannot raise what is asked back.
+    pub fn is_deducted(&self) -> bool {
+        self.rule.is_overcharge() && (self.stands() || self.amount.is_some_and(|amount| amount < Decimal::ZERO))
+    }
+
     /// The index of the item that it is about.
     pub fn line(&self) -> Option<usize> {
         self.path.strip_prefix("items[")?.split_once(']')?.0.parse().ok()

@@ -15,6 +15,7 @@ mod contract;
 mod correction;
 mod currency;
 mod error;
+mod evidence;
 mod exception;
 mod fingerprint;
 mod invoice;
@@ -46,6 +47,7 @@ pub use contract::{
 pub use correction::{Correction, Reviewed};
 pub use currency::Currency;
 pub use error::InputError;
+pub use evidence::LineEvidence;
 pub use exception::{Exception, FindingStatus, Rule, Settlement};
 pub use fingerprint::Fingerprint;
 pub use invoice::{

@@ -51,7 +51,14 @@ pub trait Analysis: Send + Sync {
     }
 
     /// Refuses decisions on open documents that its steps could not carry out. `store` is scoped to the job.
-    async fn check_decisions(&self, store: &Store, job: &JobId, decisions: &[Decision]) -> Result<(), ServiceError>;
+    async fn check_decisions(&self, _store: &Store, _: &JobId, _: &[Decision]) -> Result<(), ServiceError> {
+        Err(ServiceError::Conflict(format!("{} has no reviews", self.name())))
+    }
+
+    /// What one document would come to after a decision, for a reviewer to look at first.
+    async fn preview(&self, _: &Store, _: &JobId, _: &Decision) -> Result<Box<RawValue>, ServiceError> {
+        Err(ServiceError::Conflict(format!("{} has no reviews", self.name())))
+    }
 
     /// The value that it returns goes into the state payload, so it holds no content.
     async fn run(&self, step: &mut Step) -> Result<Value, StepError>;

@@ -89,6 +89,8 @@ impl<'a> Change<'a> {
         }
         if job.state == JobState::WaitingForReview {
             writes.extend(review::deadlines::timely_check(store, job));
+        } else if from == Some(JobState::WaitingForReview) {
+            writes.push(review::queue::leave(&job.job_id));
         }
         writes.extend(quotas::after_move(job, from, self.batch_slots));
         writes.extend(Kind::of_state(job.state).into_iter().flat_map(|kind| notifications::queue(store, job, kind)));

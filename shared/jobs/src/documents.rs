@@ -243,6 +243,13 @@ pub async fn list(store: &Store, request: &PageRequest) -> Result<Page<Document>
     LATEST.page(store, request).await
 }
 
+/// The documents that jobs only consult, such as catalogs.
+pub async fn list_references(store: &Store, request: &PageRequest) -> Result<Page<Document>, ServiceError> {
+    let Page { entries, next_cursor } = arrivals::REFERENCES.page::<DocumentId>(store, request).await?;
+    let latest = store.records(&entries.iter().map(|id| key(id, None)).collect::<Vec<_>>()).await?;
+    Ok(Page { entries: latest.into_iter().flatten().collect(), next_cursor })
+}
+
 /// The version of each document, in the order of their ids.
 pub(crate) async fn pin(
     store: &Store,

@@ -95,9 +95,14 @@ pub fn parse(key: &str) -> Option<(Workspace, KeyId)> {
 
 pub async fn authenticate(engine: &Arc<Engine>, key: &str) -> Result<Option<Principal>, StoreError> {
     let Some((workspace, key_id)) = parse(key) else { return Ok(None) };
-    let stored: Option<StoredKey> = engine.store(workspace).record(KEYS.key(key_id.as_str())).await?;
+    principal(&engine.store(workspace), &key_id, &Digest::of(key)).await
+}
+
+/// `None` unless the key has this hash and has not been revoked.
+pub(crate) async fn principal(store: &Store, key_id: &KeyId, sha256: &Digest) -> Result<Option<Principal>, StoreError> {
+    let stored: Option<StoredKey> = store.record(KEYS.key(key_id.as_str())).await?;
     // Comparing hashes leaks nothing through timing that would help to find the key.
-    let valid = stored.filter(|stored| stored.sha256 == Digest::of(key) && stored.details.revoked_at.is_none());
+    let valid = stored.filter(|stored| stored.sha256 == *sha256 && stored.details.revoked_at.is_none());
     Ok(valid.map(|StoredKey { details, .. }| Principal {
         workspace: details.workspace,
         role: details.role,

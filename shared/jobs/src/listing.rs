@@ -71,6 +71,14 @@ impl PageRequest {
         self.cursor.as_deref().map(|cursor| read_cursor(cursor, prefix)).transpose()
     }
 
+    /// One page of a list that is ordered anew for each request.
+    pub fn cut<T>(&self, all: Vec<T>) -> Result<Page<T>, ServiceError> {
+        let start = self.position("")?.map_or(Ok(0), |start| start.parse::<usize>()).map_err(|_| bad_cursor())?;
+        let end = start.saturating_add(self.limit);
+        let next_cursor = (end < all.len()).then(|| cursor(&end.to_string()));
+        Ok(Page { entries: all.into_iter().take(end).skip(start).collect(), next_cursor })
+    }
+
     /// Merges `ranges`, which share a prefix and a direction.
     pub(crate) async fn read<T: DeserializeOwned>(
         &self,
@@ -99,5 +107,9 @@ impl PageRequest {
 fn read_cursor(cursor: &str, prefix: &str) -> Result<String, ServiceError> {
     let sort = BASE64_URL_SAFE_NO_PAD.decode(cursor).ok().and_then(|bytes| String::from_utf8(bytes).ok());
     sort.filter(|sort| sort.starts_with(prefix) && (1..limits::SORT_KEY_BYTES).contains(&sort.len()))
-        .ok_or_else(|| ServiceError::Invalid("cursor must be the next_cursor of an earlier page".into()))
+        .ok_or_else(bad_cursor)
+}
+
+fn bad_cursor() -> ServiceError {
+    ServiceError::Invalid("cursor must be the next_cursor of an earlier page".into())
 }

@@ -1,9 +1,10 @@
 //! A job's results. Each is filed under the event that published it, and the last one counts.
 
+use bytes::Bytes;
 use serde_json::value::RawValue;
 use vouch_core::{
-    JobId, JobState, StoreError,
-    ports::{Query, Write},
+    Digest, JobId, JobState, StoreError,
+    ports::{BlobRef, Query, Write},
 };
 
 use crate::{
@@ -31,4 +32,11 @@ pub async fn current(store: &Store, id: &JobId) -> Result<Payload, ServiceError>
     check(&job::load(store, id).await?)?;
     let last = Query { descending: true, limit: 1, ..Query::all(job::folder(id), "result#") };
     Ok(store.query(&last).await?.pop().ok_or_else(|| StoreError::Unreadable("the result is missing".into()))?)
+}
+
+/// Keeps a large export with its job, and gives an address for it. `None` where the API must serve it itself.
+pub async fn sign_export(store: &Store, id: &JobId, content: &Bytes) -> Result<Option<String>, StoreError> {
+    let blob = BlobRef { folder: job::folder(id), sha256: Digest::of(content), bytes: content.len() };
+    let Some(address) = store.sign_download(&blob).await? else { return Ok(None) };
+    store.put_hashed(&blob, content.clone()).await.map(|()| Some(address))
 }

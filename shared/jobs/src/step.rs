@@ -287,7 +287,7 @@ impl Step {
         let reason = format!("documents that need review: {}", open.len());
         let change = Change::of(&self.workspace, &self.job);
         let mut change = self.running(change, Trigger::RequestReview, &reason).map_err(StepError::permanent)?;
-        change.writes = review::open(&self.workspace, &self.job, open, has_other_work).await?;
+        change.writes = review::open(&self.workspace, &change.job, open, has_other_work).await?;
         change.writes.push(results::keep(&self.store, &change.job, provisional).await?);
         match change.commit().await? {
             Some(job) => self.job = job,

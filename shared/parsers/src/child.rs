@@ -8,11 +8,12 @@ use std::{
 };
 
 use bytes::Bytes;
+use image::GrayImage;
 use rustix::process::{Resource, Rlimit, setrlimit};
 use serde::{Deserialize, Serialize};
 use vouch_documents::{Content, Fault, Format, ocr::Picture};
 
-use crate::{archive, pdf, raster, workbook};
+use crate::{View, archive, pdf, raster, workbook};
 
 /// Marks a process as a parser, and holds its limit.
 pub(crate) const MEMORY_VARIABLE: &str = "VOUCH_PARSER_MEGABYTES";
@@ -21,6 +22,7 @@ pub(crate) const MEMORY_VARIABLE: &str = "VOUCH_PARSER_MEGABYTES";
 pub(crate) enum Request {
     Open(Bytes),
     Picture { bytes: Bytes, page: usize, quarter_turns: u8 },
+    View { bytes: Bytes, page: usize },
 }
 
 /// Call first in `main`. In a process that [`Parsers`](crate::Parsers) started, it never returns.
@@ -52,6 +54,7 @@ fn answer(request: Request) -> io::Result<()> {
     let answer = match request {
         Request::Open(bytes) => postcard::to_allocvec(&open(bytes)),
         Request::Picture { bytes, page, quarter_turns } => postcard::to_allocvec(&picture(bytes, page, quarter_turns)),
+        Request::View { bytes, page } => postcard::to_allocvec(&view(bytes, page)),
     };
     let (answer, mut output) = (answer.map_err(io::Error::other)?, io::stdout().lock());
     output.write_all(&(answer.len() as u32).to_be_bytes())?;
@@ -69,10 +72,20 @@ fn open(bytes: Bytes) -> Result<Content, Fault> {
     }
 }
 
+/// `zoom` is a share of the size at which OCR works.
+fn draw(bytes: Bytes, page: usize, zoom: f32) -> Result<(GrayImage, f32), Fault> {
+    match Format::of(&bytes)? {
+        Format::Pdf => pdf::render(bytes, page, zoom),
+        _ => raster::decode(&bytes, page, zoom),
+    }
+}
+
+fn view(bytes: Bytes, page: usize) -> Result<View, Fault> {
+    let (image, width) = draw(bytes, page, 0.5)?;
+    raster::view(&image, width)
+}
+
 fn picture(bytes: Bytes, page: usize, quarter_turns: u8) -> Result<Picture, Fault> {
-    let (image, width) = match Format::of(&bytes)? {
-        Format::Pdf => pdf::render(bytes, page)?,
-        _ => raster::decode(&bytes, page)?,
-    };
+    let (image, width) = draw(bytes, page, 1.0)?;
     raster::prepare(image, width, quarter_turns)
 }

@@ -13,6 +13,7 @@ mod workbook;
 
 pub use child::serve_if_asked;
 pub use pool::{Limits, Parsers};
+pub use raster::View;
 pub use tesseract::Tesseract;
 
 /// Changes whenever the same file could give other content or another picture.

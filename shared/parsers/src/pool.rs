@@ -11,7 +11,10 @@ use tokio::{
 };
 use vouch_documents::{Content, Fault, Format, ocr::Picture};
 
-use crate::child::{MEMORY_VARIABLE, Request};
+use crate::{
+    View,
+    child::{MEMORY_VARIABLE, Request},
+};
 
 /// After this much traffic a child is replaced, which gives its memory back.
 const BYTES_PER_CHILD: usize = 32 << 20;
@@ -66,6 +69,10 @@ impl Parsers {
     /// One page of a PDF or an image, for OCR. Pages count from 0.
     pub async fn picture(&self, bytes: Bytes, page: usize, quarter_turns: u8) -> io::Result<Result<Picture, Fault>> {
         self.ask(Request::Picture { bytes, page, quarter_turns }).await
+    }
+
+    pub async fn view(&self, bytes: Bytes, page: usize) -> io::Result<Result<View, Fault>> {
+        self.ask(Request::View { bytes, page }).await
     }
 
     async fn ask<T: DeserializeOwned>(&self, request: Request) -> io::Result<Result<T, Fault>> {

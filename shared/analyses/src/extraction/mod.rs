@@ -20,7 +20,10 @@ use vouch_jobs::{
 };
 
 use self::task::Task;
-pub use self::{object::Extracted, steps::Extractions};
+pub use self::{
+    object::Extracted,
+    steps::{Extractions, ObjectPreview},
+};
 use crate::Tools;
 
 pub const NAME: &str = "structured_extraction";
@@ -76,6 +79,10 @@ impl Analysis for Extraction {
 
     async fn check_decisions(&self, store: &Store, job: &JobId, decisions: &[Decision]) -> Result<(), ServiceError> {
         steps::check_decisions(store, job, decisions).await
+    }
+
+    async fn preview(&self, store: &Store, job: &JobId, decision: &Decision) -> Result<Box<RawValue>, ServiceError> {
+        Ok(to_json(&steps::preview(store, job, decision).await?))
     }
 
     async fn run(&self, step: &mut Step) -> Result<Value, StepError> {

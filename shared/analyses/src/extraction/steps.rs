@@ -16,7 +16,8 @@ use vouch_memory::{Draft, Grounds};
 
 use super::{DOCUMENT, Extracted, FIELD_READER, FIELDS, PLAN, object::Shaped, shape::Shape, task::Task};
 use crate::{
-    Tools, decisions,
+    Tools,
+    decisions::{self, Reviewable},
     files::{archives, chunks, scans},
     prompts,
 };
@@ -107,9 +108,8 @@ pub(super) async fn collect(step: &mut Step, tools: &Tools) -> Result<(), StepEr
     let documents: Vec<Extracted> = documents.into_iter().map(|Shaped(extracted, _)| extracted).collect();
 
     let open = documents.iter().filter(|one| one.status.is_open());
-    let open: Vec<OpenDocument> = open
-        .map(|one| OpenDocument { document_id: one.document_id.clone(), reason: one.problems[0].clone() })
-        .collect();
+    let open: Vec<OpenDocument> =
+        open.map(|one| OpenDocument::new(&one.document_id, one.problems[0].clone())).collect();
     let verified = documents.iter().filter(|one| one.status == ReadingStatus::Verified).count();
     let result = to_json(&Extractions { job_id: step.job.job_id.clone(), is_final: open.is_empty(), documents });
     if !open.is_empty() {
@@ -142,4 +142,22 @@ fn episode(mut documents: Vec<Pinned>, verified: usize) -> Draft {
 pub(super) async fn check_decisions(store: &Store, job: &JobId, decisions: &[Decision]) -> Result<(), ServiceError> {
     let shape = shape_of(store, job).await?;
     decisions::try_out(all(store, job, &shape).await?, decisions).map(drop)
+}
+
+/// A document's object with a reviewer's changes.
+#[derive(Serialize, ToSchema)]
+pub struct ObjectPreview {
+    extracted: Extracted,
+    /// Why the decision would be refused.
+    refusal: Option<String>,
+}
+
+pub(super) async fn preview(store: &Store, job: &JobId, decision: &Decision) -> Result<ObjectPreview, ServiceError> {
+    let shape = shape_of(store, job).await?;
+    let found =
+        all(store, job, &shape).await?.into_iter().find(|one| one.document_id() == decision.document_id.as_str());
+    let mut shaped = found.ok_or_else(|| ServiceError::NotFound("such document in this job".into()))?;
+    let problems = shaped.0.problems.clone();
+    let refusal = shaped.approve(decision).err();
+    Ok(ObjectPreview { extracted: Extracted { problems, ..shaped.0 }, refusal })
 }

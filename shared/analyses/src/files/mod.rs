@@ -2,6 +2,7 @@
 
 pub(crate) mod archives;
 pub(crate) mod chunks;
+mod pages;
 pub(crate) mod scans;
 
 use bytes::Bytes;
@@ -13,6 +14,7 @@ use vouch_jobs::{
     store::Store,
 };
 
+pub use self::pages::PageView;
 use crate::Tools;
 
 /// What a file holds, or what is wrong with it.

@@ -37,7 +37,7 @@ pub(super) async fn match_catalog(step: &mut Step, memory: &Memory, prices: &Pri
 }
 
 /// Gives lines the proposed products. A code that the current prices lack changes nothing.
-async fn adopt(
+pub(super) async fn adopt(
     store: &Store,
     prices: &Prices,
     terms: &Payload,

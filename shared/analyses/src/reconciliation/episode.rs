@@ -29,11 +29,11 @@ const NAMED_IN_SUMMARY: usize = 3;
 
 /// All that the result takes from outside its job.
 #[derive(Default, Serialize, Deserialize)]
-struct Consulted {
+pub(super) struct Consulted {
     settlements: BTreeMap<String, Settlement>,
     applied: Vec<Applied>,
     approved_groups: Option<Vec<String>>,
-    changes: Option<Changes>,
+    pub changes: Option<Changes>,
 }
 
 /// Completes the report. Returns what a replay needs, and the writes that remember the job.

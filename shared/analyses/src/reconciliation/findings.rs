@@ -9,7 +9,7 @@ use vouch_invoices::{Exception, FindingStatus, Outcome, Settlement};
 use vouch_jobs::{ServiceError, checkpoint, job, results, store::Store};
 use vouch_memory::{Author, Draft, Memory, Record, facts::Precedence};
 
-use super::{CALCULATE, NAME, Report};
+use super::{CALCULATE, NAME, Report, SUMMARY, episode::Consulted};
 use crate::facts::{self, Fact};
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -72,6 +72,14 @@ pub async fn outcome(store: &Store, id: &JobId) -> Result<Outcome, ServiceError>
     let Calculated { mut outcome } = store.parse(&calculated.output).await?;
     settle(store, &job, &mut outcome).await?;
     Ok(outcome)
+}
+
+/// How the job differed from the last check of its invoices, in a sentence.
+pub async fn changes(store: &Store, id: &JobId) -> Result<Option<String>, StoreError> {
+    let Some(observed) = checkpoint::of_step(store, id, SUMMARY).await?.pop().and_then(|last| last.observed) else {
+        return Ok(None);
+    };
+    Ok(store.parse::<Consulted>(&observed).await?.changes.map(|changes| changes.summary))
 }
 
 pub async fn report(store: &Store, id: &JobId) -> Result<Report, ServiceError> {

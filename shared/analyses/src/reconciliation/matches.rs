@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use vouch_core::{RecordId, StepError};
 use vouch_invoices::{InvoiceMatches, LineName, Reading, Reviewed, SourceId, Terms};
-use vouch_jobs::step::Step;
+use vouch_jobs::{step::Step, store::Store};
 use vouch_memory::{Author, Draft, Memory, facts::Precedence};
 
 use crate::facts::{self, Fact};
@@ -75,12 +75,21 @@ pub(super) async fn recall(
     if step.job.is_replay {
         return Ok(step.recorded().await?.unwrap_or_default());
     }
+    look_up(&step.store, terms, readings, matches).await
+}
+
+pub(super) async fn look_up(
+    store: &Store,
+    terms: &Terms,
+    readings: &[Reading],
+    matches: &[InvoiceMatches],
+) -> Result<Vec<Proposed>, StepError> {
     let open = readings.iter().zip(matches).enumerate().flat_map(|(invoice, (reading, matches))| {
         terms.lines_to_recall(reading, matches).into_iter().map(move |line| (invoice, ids(&line), line))
     });
     let open: Vec<_> = open.collect();
     let wanted = Vec::from_iter(open.iter().flat_map(|(_, ids, _)| ids).cloned().collect::<BTreeSet<_>>());
-    let stored = vouch_memory::get_all(&step.store, &wanted).await?.into_iter().flatten();
+    let stored = vouch_memory::get_all(store, &wanted).await?.into_iter().flatten();
     let known: BTreeMap<_, _> =
         stored.filter_map(|one| Some((one.record.id.clone(), (Fact::of(&one.record)?, one.record)))).collect();
     let propose = |(invoice, ids, line): &(usize, Vec<RecordId>, LineName)| {

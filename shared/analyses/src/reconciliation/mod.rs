@@ -12,6 +12,7 @@ mod load;
 mod match_task;
 mod match_tools;
 mod matches;
+mod preview;
 mod prices;
 mod reading;
 mod report;
@@ -39,6 +40,7 @@ pub(crate) use self::match_tools::RECALL_MEMORY;
 use self::tasks::Task;
 use crate::Tools;
 
+pub use preview::Preview;
 pub use reading::LocalReader;
 pub use report::Report;
 
@@ -113,6 +115,10 @@ impl Analysis for Reconciliation {
 
     async fn check_decisions(&self, store: &Store, job: &JobId, decisions: &[Decision]) -> Result<(), ServiceError> {
         review::check(store, &self.prices, job, decisions).await
+    }
+
+    async fn preview(&self, store: &Store, job: &JobId, decision: &Decision) -> Result<Box<RawValue>, ServiceError> {
+        Ok(to_json(&preview::of(store, &self.prices, job, decision).await?))
     }
 
     fn admit(&self, documents: &[Pinned]) -> Result<usize, ServiceError> {

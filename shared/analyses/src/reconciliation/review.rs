@@ -2,7 +2,8 @@
 
 use vouch_core::{JobId, Policy};
 use vouch_invoices::{
-    Checked, ContractReading, Correction, LineMatch, MatchedBy, Outcome, Reading, ReadingStatus, Reviewed,
+    Checked, ContractReading, Correction, InvoiceMatches, LineMatch, MatchedBy, Outcome, Reading, ReadingStatus,
+    Reviewed,
 };
 use vouch_jobs::{
     ServiceError, checkpoint,
@@ -31,8 +32,11 @@ pub(super) fn open_documents(policy: &Policy, outcome: &Outcome, invoices: &[Che
             (*total > limit).then(|| format!("it adds to an overcharge of {total} {currency}, which is above {limit}"))
         }
     };
-    let open =
-        |invoice: &Checked| Some(OpenDocument { reason: reason(invoice)?, document_id: invoice.document_id.clone() });
+    let open = |invoice: &Checked| {
+        let open = OpenDocument::new(&invoice.document_id, reason(invoice)?);
+        let (at_stake, currency) = invoice.at_stake().map(|(amount, currency)| (amount, currency.to_string())).unzip();
+        Some(OpenDocument { at_stake, currency, ..open })
+    };
     invoices.iter().filter_map(open).collect()
 }
 
@@ -70,9 +74,8 @@ impl Reviewable for ContractReading {
 
 pub(super) fn open_contracts(prose: &[ContractReading]) -> impl Iterator<Item = OpenDocument> {
     let open = prose.iter().filter(|contract| contract.status.is_open());
-    open.map(|contract| OpenDocument {
-        document_id: contract.document_id.clone(),
-        reason: contract.problems.first().cloned().unwrap_or_default(),
+    open.map(|contract| {
+        OpenDocument::new(&contract.document_id, contract.problems.first().cloned().unwrap_or_default())
     })
 }
 
@@ -112,15 +115,21 @@ pub(super) async fn check(
             continue;
         }
         let found = find_products(store, prices, &terms.output, &with_matches).await?;
-        for (reading, lines) in with_matches.iter().zip(found) {
-            for (item, line) in reading.invoice.iter().flat_map(|invoice| &invoice.items).zip(lines) {
-                let is_found = matches!(line, LineMatch::Product(product) if product.by == MatchedBy::Reviewer);
-                if let Some(code) = item.matched_code.as_ref().filter(|_| !is_found) {
-                    let id = &reading.document_id;
-                    return Err(ServiceError::Invalid(format!("{id}: the supplier's prices have no product '{code}'")));
-                }
-            }
+        let unknown = |(reading, lines): (&Reading, &InvoiceMatches)| {
+            Some(format!("{}: {}", reading.document_id, unknown_match(reading, lines)?))
+        };
+        if let Some(cause) = with_matches.iter().zip(&found).find_map(unknown) {
+            return Err(ServiceError::Invalid(cause));
         }
     }
     Ok(())
+}
+
+/// Why a product that a reviewer chose cannot stand.
+pub(super) fn unknown_match(reading: &Reading, lines: &InvoiceMatches) -> Option<String> {
+    let is_found = |line: &LineMatch| matches!(line, LineMatch::Product(product) if product.by == MatchedBy::Reviewer);
+    let mut unfound = reading.invoice.as_ref()?.items.iter().zip(lines).filter(|(_, line)| !is_found(line));
+    unfound
+        .find_map(|(item, _)| item.matched_code.as_ref())
+        .map(|code| format!("the supplier's prices have no product '{code}'"))
 }

@@ -10,11 +10,10 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json, value::RawValue};
-use vouch_core::{JobId, Route, StepError};
+use vouch_core::{Route, StepError};
 use vouch_jobs::{
     Analysis, ServiceError, StepSpec,
     documents::Pinned,
-    review::Decision,
     step::Step,
     store::{Store, from_json, to_json},
     work::{Work, WorkError},
@@ -84,10 +83,6 @@ impl Analysis for SpendAnalysis {
             return Err(ServiceError::Invalid(NO_MODEL.into()));
         }
         request.check(store).await
-    }
-
-    async fn check_decisions(&self, _: &Store, _: &JobId, _: &[Decision]) -> Result<(), ServiceError> {
-        Err(ServiceError::Invalid(format!("{NAME} has no reviews")))
     }
 
     async fn run(&self, step: &mut Step) -> Result<Value, StepError> {

@@ -19,6 +19,16 @@ pub enum Verdict {
     Pay,
 }
 
+impl Verdict {
+    pub fn title(self) -> &'static str {
+        match self {
+            Verdict::Hold => "Hold",
+            Verdict::PayLess => "Pay less",
+            Verdict::Pay => "Pay",
+        }
+    }
+}
+
 /// Why an invoice is held, whatever becomes of its findings.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -75,17 +85,14 @@ impl InvoiceVerdict {
         }
     }
 
+    /// What may be asked back, given the invoice's findings.
+    pub fn deduction(&self, findings: &[&Exception]) -> Decimal {
+        let amounts = findings.iter().filter(|finding| finding.is_deducted()).filter_map(|finding| finding.amount);
+        amounts.fold(Decimal::ZERO, Decimal::saturating_add).min(self.overcharge)
+    }
+
     fn decide(&mut self, findings: &[&Exception]) {
-        // A finding in the buyer's favour always counts, so that waiving it cannot raise the deduction.
-        let counts = |finding: &&&Exception| {
-            finding.rule.is_overcharge() && (finding.stands() || finding.amount < Some(Decimal::ZERO))
-        };
-        let sum = findings
-            .iter()
-            .filter(counts)
-            .filter_map(|finding| finding.amount)
-            .fold(Decimal::ZERO, Decimal::saturating_add);
-        let less = sum.min(self.overcharge);
+        let less = self.deduction(findings);
         let is_obstacle = |finding: &&&Exception| {
             finding.stands() && !finding.rule.is_overcharge() && finding.rule != Rule::PaymentTermsMismatch
         };

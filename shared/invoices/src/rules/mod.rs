@@ -48,6 +48,16 @@ pub(crate) struct Rendition {
 }
 
 impl Checked {
+    pub fn exceptions(&self) -> &[Exception] {
+        self.findings.as_ref().map_or(&[], |findings| &findings.exceptions)
+    }
+
+    /// The amount due, as it was read.
+    pub fn at_stake(&self) -> Option<(Decimal, &Currency)> {
+        let findings = self.findings.as_ref()?;
+        findings.amount_due.map(|due| due.abs()).zip(findings.currency.as_ref())
+    }
+
     pub fn overcharged_in(&self) -> Option<&Currency> {
         self.findings.as_ref().filter(|findings| !findings.overcharge.is_zero())?.currency.as_ref()
     }

@@ -1,11 +1,14 @@
 //! Review by a person. A decision is stored first, and the last one of a round wakes the execution.
 
 pub mod deadlines;
+pub mod queue;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
+use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use utoipa::ToSchema;
 use vouch_core::{
     DocumentId, JobId, JobState, StoreError, Trigger,
@@ -65,6 +68,18 @@ pub struct Decided {
 pub struct OpenDocument {
     pub document_id: String,
     pub reason: String,
+    /// An invoice's amount due, as it was read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub at_stake: Option<Decimal>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub currency: Option<String>,
+}
+
+impl OpenDocument {
+    pub fn new(document_id: &str, reason: String) -> Self {
+        Self { document_id: document_id.into(), reason, at_stake: None, currency: None }
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -130,7 +145,7 @@ pub(crate) async fn open(
     let next_entry = old.as_ref().map(decode::<Round>).transpose()?.map_or(1, |round| round.next_entry);
     let round = Round { open: keep(store, &job.job_id, &open).await?, has_other_work, nudges: 0, next_entry };
     let mut writes = waits::open_review(store, job).await?;
-    writes.push(store.replace(round_key(&job.job_id), old.as_ref(), &round));
+    writes.extend([store.replace(round_key(&job.job_id), old.as_ref(), &round), queue::enter(job, open)]);
     Ok(writes)
 }
 
@@ -142,6 +157,13 @@ pub async fn show(store: &Store, id: &JobId) -> Result<Review, ServiceError> {
         expires_at: is_open.then(|| deadlines::expiry(&job)),
         decisions: decisions(store, &job).await?,
     })
+}
+
+/// Stores nothing.
+pub async fn preview(store: &Store, id: &JobId, decision: &Decision) -> Result<Box<RawValue>, ServiceError> {
+    let job = job::load(store, id).await?;
+    crate::results::check(&job)?;
+    store.engine.analysis(&job.analysis_type)?.0.preview(&store.scoped_to(&job), id, decision).await
 }
 
 /// Stores all of the decisions or none.
@@ -207,6 +229,8 @@ async fn record<'a>(
     if open.is_empty() {
         change = change.apply(Trigger::CloseReview, reason)?;
         change.writes.extend(waits::settle(store, job).await?);
+    } else {
+        change.writes.push(queue::enter(job, &open));
     }
     let sign = |decision: &Decision| Decided { decision: decision.clone(), by: by.to_owned(), at: store.now() };
     change

@@ -15,7 +15,7 @@ use crate::{
 /// Invoices that no batch run has taken. A set and not a log, so no clock decides what is new.
 const ARRIVALS: List = List { name: "arrivals", descending: false };
 /// Catalogs and contracts.
-const REFERENCES: List = List { name: "references", descending: false };
+pub(crate) const REFERENCES: List = List { name: "references", descending: false };
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct Arrival {

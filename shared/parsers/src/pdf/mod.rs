@@ -49,11 +49,11 @@ pub(crate) fn open(bytes: Bytes) -> Result<Content, Fault> {
 }
 
 /// The page's picture, and its width in points.
-pub(crate) fn render(bytes: Bytes, index: usize) -> Result<(GrayImage, f32), Fault> {
+pub(crate) fn render(bytes: Bytes, index: usize, zoom: f32) -> Result<(GrayImage, f32), Fault> {
     let pdf = load(bytes)?;
     let page = pdf.pages().get(index).ok_or_else(|| Fault::new("there is no such page"))?;
     let (width, height) = page.render_dimensions();
-    let scale = raster::working_scale(width, height);
+    let scale = zoom * raster::working_scale(width, height);
     let size = PixmapSettings { x_scale: scale, y_scale: scale, bg_color: WHITE };
     let settings = RenderSettings { force_image_interpolation: true, ..RenderSettings::default() };
     let pixmap = hayro::render(page, &RenderCache::new(), &InterpreterSettings::default(), &settings, &size);

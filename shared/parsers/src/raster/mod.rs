@@ -4,7 +4,7 @@ mod clean;
 
 use std::{f32::consts::FRAC_PI_2, io::Cursor};
 
-use image::{DynamicImage, GrayImage, ImageDecoder, ImageFormat, ImageReader, imageops};
+use image::{DynamicImage, GrayImage, ImageDecoder, ImageFormat, ImageReader, codecs::jpeg::JpegEncoder, imageops};
 use vouch_documents::{Content, Fault, ocr::Picture, page::Page};
 
 /// An image has no size of its own, so its shorter side counts as an A4 page's.
@@ -64,8 +64,8 @@ fn tiff_pages(bytes: &[u8]) -> Result<Option<Vec<u32>>, Fault> {
     }
 }
 
-/// The page at its working size, and its width in points.
-pub(crate) fn decode(bytes: &[u8], page: usize) -> Result<(GrayImage, f32), Fault> {
+/// The page at a share of its working size, and its width in points.
+pub(crate) fn decode(bytes: &[u8], page: usize, zoom: f32) -> Result<(GrayImage, f32), Fault> {
     let mut bytes = bytes.to_vec();
     // The decoder reads the page that the header points to.
     if let Some(start) = tiff_pages(&bytes)?.and_then(|pages| pages.get(page).copied()) {
@@ -80,9 +80,24 @@ pub(crate) fn decode(bytes: &[u8], page: usize) -> Result<(GrayImage, f32), Faul
     let on_white = |[grey, alpha]: [u8; 2]| 255 - (u16::from(255 - grey) * u16::from(alpha) / 255) as u8;
     let pixels = image.into_luma_alpha8().pixels().map(|pixel| on_white(pixel.0)).collect();
     let grey = GrayImage::from_raw(width, height, pixels).ok_or_else(|| damaged("its size is wrong"))?;
-    let scale = working_scale(width as f32, height as f32);
+    let scale = zoom * working_scale(width as f32, height as f32);
     let [wide, high] = [width, height].map(|side| ((side as f32 * scale) as u32).max(1));
     Ok((imageops::resize(&grey, wide, high, imageops::FilterType::CatmullRom), points(width, height).0))
+}
+
+/// A page as it is, for a person to look at.
+#[derive(serde::Serialize, serde::Deserialize)]
+pub struct View {
+    pub jpeg: Vec<u8>,
+    /// In points.
+    pub width: f32,
+    pub height: f32,
+}
+
+pub(crate) fn view(image: &GrayImage, width: f32) -> Result<View, Fault> {
+    let mut jpeg = Vec::new();
+    image.write_with_encoder(JpegEncoder::new_with_quality(&mut jpeg, 80)).map_err(damaged)?;
+    Ok(View { jpeg, width, height: width * image.height() as f32 / image.width() as f32 })
 }
 
 pub(crate) fn prepare(mut image: GrayImage, width: f32, quarter_turns: u8) -> Result<Picture, Fault> {

@@ -1,0 +1,116 @@
+//! `--export` and `--statements`.
+
+use std::{
+    collections::HashSet,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, ensure};
+use vouch_analyses::facts::{Fact, ReportFormat};
+use vouch_api::Overview;
+use vouch_core::JobId;
+use vouch_memory::Findings;
+
+use crate::{
+    args::by_name,
+    client::{Call, Client, query},
+    output::printable,
+};
+
+#[derive(clap::Args, Default)]
+#[group(skip)]
+pub struct Options {
+    /// Also write the result to a .csv, .xlsx or .html file. Without an extension, the remembered format is used
+    #[arg(long, value_name = "FILE", value_parser = file)]
+    pub export: Option<PathBuf>,
+    /// Write a dispute statement for each supplier into this folder
+    #[arg(long, value_name = "DIR")]
+    pub statements: Option<PathBuf>,
+}
+
+fn format_of(path: &Path) -> Result<Option<ReportFormat>> {
+    let name = path.extension().map(|extension| extension.to_string_lossy().to_lowercase());
+    name.map(|name| {
+        by_name(if name == "htm" { "html" } else { &name }).ok().context("the file must end in .csv, .xlsx or .html")
+    })
+    .transpose()
+}
+
+pub fn file(text: &str) -> Result<PathBuf> {
+    let path = PathBuf::from(text);
+    format_of(&path)?;
+    let folder = std::path::absolute(&path)?.parent().is_some_and(Path::is_dir);
+    ensure!(folder && !path.is_dir(), "it must be a file in a folder that exists");
+    Ok(path)
+}
+
+impl Options {
+    /// Refuses to write over a file that the job reads.
+    pub fn spare<'a>(&self, mut inputs: impl Iterator<Item = &'a Path>) -> Result<()> {
+        let Some(target) = self.export.as_ref().and_then(|path| fs::canonicalize(path).ok()) else { return Ok(()) };
+        ensure!(
+            !inputs.any(|path| fs::canonicalize(path).is_ok_and(|path| path == target)),
+            "--export names one of the files to check"
+        );
+        Ok(())
+    }
+
+    pub async fn write(&self, client: &Client, job_id: &JobId) -> Result<()> {
+        if let Some(path) = &self.export {
+            let format = match format_of(path)? {
+                Some(format) => format,
+                None => remembered_format(client).await?.unwrap_or(ReportFormat::Xlsx),
+            };
+            let path = if path.extension().is_some() { path.clone() } else { path.with_extension(format.extension()) };
+            download(client, job_id, format, None, &path).await?;
+        }
+        let Some(folder) = &self.statements else { return Ok(()) };
+        let overview: Overview = client.json(Call::get(format!("/analyses/{job_id}/overview"))).await?;
+        let (format, mut taken) = (remembered_format(client).await?.unwrap_or(ReportFormat::Html), HashSet::new());
+        fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
+        for supplier in overview.disputed_suppliers {
+            // A supplier chooses its own name, which must not choose the path.
+            let mut name: String =
+                supplier.chars().take(50).map(|c| if c.is_alphanumeric() { c } else { '-' }).collect();
+            while !taken.insert(name.to_lowercase()) {
+                name = format!("{name:.50}-{}", taken.len());
+            }
+            download(
+                client,
+                job_id,
+                format,
+                Some(supplier),
+                &folder.join(format!("statement-{name}.{}", format.extension())),
+            )
+            .await?;
+        }
+        Ok(())
+    }
+}
+
+async fn remembered_format(client: &Client) -> Result<Option<ReportFormat>> {
+    let found: Findings = client.json(Call::get("/memory?task=report_format")).await?;
+    let Some(record) = found.records.into_iter().find(|shown| !shown.stale).map(|shown| shown.record) else {
+        return Ok(None);
+    };
+    eprintln!("From memory: {}", record.summary);
+    Ok(if let Some(Fact::ReportFormat { format }) = Fact::of(&record) { Some(format) } else { None })
+}
+
+async fn download(
+    client: &Client,
+    job_id: &JobId,
+    format: ReportFormat,
+    supplier: Option<String>,
+    path: &Path,
+) -> Result<()> {
+    let url = format!(
+        "/analyses/{job_id}/export?{}",
+        query([("format", Some(format.extension().into())), ("supplier", supplier)])
+    );
+    let content = client.bytes(Call::get(url).header("accept", "application/octet-stream")).await?;
+    fs::write(path, content).with_context(|| path.display().to_string())?;
+    eprintln!("Wrote {}", printable(&path.display().to_string()));
+    Ok(())
+}
