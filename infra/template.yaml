@@ -81,6 +81,27 @@ Parameters:
     Type: String
     Default: ""
     Description: The ARN of a secret in Secrets Manager that holds its key. Bedrock needs none.
+  OtlpEndpoint:
+    Type: String
+    Default: ""
+    Description: A collector that takes OTLP over HTTP, such as https://collector.example:4318. Without it, no span is sent.
+  OtlpHeaders:
+    Type: String
+    Default: ""
+    NoEcho: true
+    Description: Such as authorization=Bearer%20KEY. Whoever may read a function's settings can read it.
+  AlarmEmail:
+    Type: String
+    Default: ""
+    Description: Who gets the alarms. Anything else can subscribe to the AlarmTopic output.
+  OldestJobSeconds:
+    Type: Number
+    Default: 3600
+    Description: An alarm rings when a job has run this long, without its reviews.
+  ValidationFailurePercent:
+    Type: Number
+    Default: 30
+    Description: An alarm rings when this share of the models' answers fails its checks.
   AllowPrivateWebhooks:
     Type: String
     AllowedValues: ["true", "false"]
@@ -89,12 +110,13 @@ Parameters:
     Type: String
     AllowedValues: ["true", "false"]
     Default: "false"
-    Description: Leaves out what emulators lack, which is response streaming, the buckets' demand for TLS, and Textract.
+    Description: Leaves out what emulators lack, which is response streaming, the buckets' demand for TLS, alarms and Textract.
 
 Conditions:
   OnAws: !Equals [!Ref Emulated, "false"]
   HasModelKey: !Not [!Equals [!Ref ModelKeySecret, ""]]
   HasStrongModelKey: !Not [!Equals [!Ref StrongModelKeySecret, ""]]
+  HasAlarmEmail: !And [!Condition OnAws, !Not [!Equals [!Ref AlarmEmail, ""]]]
   HasEmbeddingKey: !Not [!Equals [!Ref EmbeddingKeySecret, ""]]
 
 Globals:
@@ -126,6 +148,9 @@ Globals:
         VOUCH_STRONG_MODEL: !Ref StrongModel
         VOUCH_STRONG_MODEL_URL: !Ref StrongModelUrl
         VOUCH_STRONG_MODEL_PRICE: !Ref StrongModelPrice
+        VOUCH_METRICS_NAMESPACE: !Sub Vouch/${AWS::StackName}
+        OTEL_EXPORTER_OTLP_ENDPOINT: !Ref OtlpEndpoint
+        OTEL_EXPORTER_OTLP_HEADERS: !Ref OtlpHeaders
         VOUCH_EMBEDDING_MODEL: !Ref EmbeddingModel
         VOUCH_EMBEDDING_URL: !Ref EmbeddingUrl
         VOUCH_EMBEDDING_KEY_SECRET: !Ref EmbeddingKeySecret
@@ -311,7 +336,16 @@ Resources:
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
-          - {Effect: Allow, Action: sqs:GetQueueAttributes, Resource: [!GetAtt InteractiveQueue.Arn, !GetAtt BatchQueue.Arn]}
+          - Effect: Allow
+            Action: sqs:GetQueueAttributes
+            Resource:
+              - !GetAtt InteractiveQueue.Arn
+              - !GetAtt BatchQueue.Arn
+              - !GetAtt NotificationQueue.Arn
+              - !GetAtt RedriveQueue.Arn
+              - !GetAtt OcrQueue.Arn
+              - !GetAtt ModelQueue.Arn
+              - !GetAtt EmbeddingQueue.Arn
 
   # For the functions that call a model. Each session of the role is narrowed to one.
   UseEmbeddings:
@@ -1064,7 +1098,137 @@ Resources:
       Environment: {Variables: {VOUCH_DATA_ROLE: !GetAtt RecordAccess.Arn}}
       Policies: [!Ref AssumeRecord]
 
+  # Watching. The functions write the metrics into their log, and shared/telemetry/src/metrics.rs defines them.
+
+  AlarmTopic:
+    Type: AWS::SNS::Topic
+    Condition: OnAws
+
+  AlarmSubscription:
+    Type: AWS::SNS::Subscription
+    Condition: HasAlarmEmail
+    Properties: {TopicArn: !Ref AlarmTopic, Protocol: email, Endpoint: !Ref AlarmEmail}
+
+  DeadLetterAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: OnAws
+    Properties:
+      AlarmDescription: A job or a webhook has used up its tries. vouch jobs dead-letters lists them.
+      Namespace: !Sub Vouch/${AWS::StackName}
+      MetricName: dead_letters
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
+  OldestJobAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: OnAws
+    Properties:
+      AlarmDescription: A job has run for too long, or the sweeper that measures this has stopped.
+      Namespace: !Sub Vouch/${AWS::StackName}
+      MetricName: oldest_job_age
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: !Ref OldestJobSeconds
+      TreatMissingData: breaching
+      AlarmActions: [!Ref AlarmTopic]
+
+  OverdueReviewAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: OnAws
+    Properties:
+      AlarmDescription: A review is open past its escalation. The console's queue has it first.
+      Namespace: !Sub Vouch/${AWS::StackName}
+      MetricName: overdue_reviews
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
+  ValidationFailureAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: OnAws
+    Properties:
+      AlarmDescription: Too many of the models' answers fail their checks. The dashboard names the model, prompt and field.
+      Metrics:
+        - {Id: share, Expression: "IF(answers >= 10, 100 * FILL(failures, 0) / answers, 0)"}
+        - Id: failures
+          ReturnData: false
+          MetricStat: {Stat: Sum, Period: 900, Metric: {Namespace: !Sub "Vouch/${AWS::StackName}", MetricName: validation_failures}}
+        - Id: answers
+          ReturnData: false
+          MetricStat: {Stat: Sum, Period: 900, Metric: {Namespace: !Sub "Vouch/${AWS::StackName}", MetricName: model_answers}}
+      EvaluationPeriods: 2
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: !Ref ValidationFailurePercent
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
+  Dashboard:
+    Type: AWS::CloudWatch::Dashboard
+    Condition: OnAws
+    Properties:
+      DashboardBody: !Sub |
+        {"widgets": [
+          {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Jobs ended", "region": "${AWS::Region}", "period": 300, "metrics": [
+            [{"expression": "SEARCH('{\"Vouch/${AWS::StackName}\",analysis,status} MetricName=\"jobs\"', 'Sum', 300)"}]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Queue depth", "region": "${AWS::Region}", "period": 300, "metrics": [
+            [{"expression": "SEARCH('{\"Vouch/${AWS::StackName}\",queue} MetricName=\"queue_depth\"', 'Maximum', 300)"}]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Oldest age, seconds", "region": "${AWS::Region}", "period": 300, "metrics": [
+            [{"expression": "SEARCH('{\"Vouch/${AWS::StackName}\",queue} MetricName=\"queue_oldest_age\"', 'Maximum', 300)"}],
+            ["Vouch/${AWS::StackName}", "oldest_job_age", {"stat": "Maximum"}]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Longest wait in a queue, seconds", "region": "${AWS::Region}", "period": 300, "metrics": [
+            [{"expression": "SEARCH('{\"Vouch/${AWS::StackName}\",queue} MetricName=\"queue_wait\"', 'Maximum', 300)"}]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Busy workers", "region": "${AWS::Region}", "period": 300, "metrics": [
+            [{"expression": "SEARCH('{\"Vouch/${AWS::StackName}\",queue} MetricName=\"worker_time\"', 'Sum', 300) / 300"}]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Batch fill", "region": "${AWS::Region}", "period": 300, "metrics": [
+            [{"expression": "SEARCH('{\"Vouch/${AWS::StackName}\",batch} MetricName=\"batch_fill\"', 'Average', 300)"}]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Runs by task", "region": "${AWS::Region}", "period": 300, "metrics": [
+            [{"expression": "SEARCH('{\"Vouch/${AWS::StackName}\",task} MetricName=\"runs\"', 'Sum', 300)"}]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Waiting against working, seconds", "region": "${AWS::Region}", "period": 300, "metrics": [
+            [{"expression": "SEARCH('{\"Vouch/${AWS::StackName}\",status} MetricName=\"waiting_time\"', 'Sum', 300)"}],
+            ["Vouch/${AWS::StackName}", "working_time", {"stat": "Sum"}]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Time of a run, p95", "region": "${AWS::Region}", "period": 300, "metrics": [
+            [{"expression": "SEARCH('{\"Vouch/${AWS::StackName}\",task} MetricName=\"working_time\"', 'p95', 300)"}]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Retries and timeouts, % of runs", "region": "${AWS::Region}", "period": 300, "metrics": [
+            [{"expression": "100 * FILL(retries, 0) / runs", "label": "retries"}],
+            ["Vouch/${AWS::StackName}", "retries", {"stat": "Sum", "id": "retries", "visible": false}],
+            ["Vouch/${AWS::StackName}", "runs", {"stat": "Sum", "id": "runs", "visible": false}],
+            [{"expression": "100 * FILL(timeouts, 0) / runs", "label": "timeouts"}],
+            ["Vouch/${AWS::StackName}", "timeouts", {"stat": "Sum", "id": "timeouts", "visible": false}]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Tokens and dollars per job", "region": "${AWS::Region}", "period": 300, "metrics": [
+            ["Vouch/${AWS::StackName}", "job_tokens", {"stat": "Average"}],
+            ["Vouch/${AWS::StackName}", "job_cost_usd", {"stat": "Average", "yAxis": "right"}]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Escalations, reviews and failed answers, %", "region": "${AWS::Region}", "period": 300, "metrics": [
+            [{"expression": "100 * FILL(escalations, 0) / model_questions", "label": "escalations"}],
+            ["Vouch/${AWS::StackName}", "escalations", {"stat": "Sum", "id": "escalations", "visible": false}],
+            ["Vouch/${AWS::StackName}", "model_questions", {"stat": "Sum", "id": "model_questions", "visible": false}],
+            [{"expression": "100 * FILL(reviews, 0) / jobs", "label": "reviews"}],
+            ["Vouch/${AWS::StackName}", "reviews", {"stat": "Sum", "id": "reviews", "visible": false}],
+            ["Vouch/${AWS::StackName}", "jobs", {"stat": "Sum", "id": "jobs", "visible": false}],
+            [{"expression": "100 * FILL(validation_failures, 0) / model_answers", "label": "failed answers"}],
+            ["Vouch/${AWS::StackName}", "validation_failures", {"stat": "Sum", "id": "validation_failures", "visible": false}],
+            ["Vouch/${AWS::StackName}", "model_answers", {"stat": "Sum", "id": "model_answers", "visible": false}]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Failed answers", "region": "${AWS::Region}", "period": 300, "metrics": [
+            [{"expression": "SEARCH('{\"Vouch/${AWS::StackName}\",field,model,prompt,route} MetricName=\"validation_failures\"', 'Sum', 300)"}]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Dead letters and overdue reviews", "region": "${AWS::Region}", "period": 300, "metrics": [
+            [{"expression": "SEARCH('{\"Vouch/${AWS::StackName}\",of} MetricName=\"dead_letters\"', 'Sum', 300)"}],
+            ["Vouch/${AWS::StackName}", "overdue_reviews", {"stat": "Maximum"}]]}}
+        ]}
+
 Outputs:
+  AlarmTopic:
+    Condition: OnAws
+    Value: !Ref AlarmTopic
   Url:
     Description: The value for VOUCH_URL
     Value: !Sub https://${Gateway}.execute-api.${AWS::Region}.${AWS::URLSuffix}/v1

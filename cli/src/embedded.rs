@@ -17,6 +17,7 @@ use vouch_webhooks::HttpWebhooks;
 
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
 const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
+const SWEEPS_PER_MEASUREMENT: u32 = 10;
 const SWEEPS_PER_PURGE: u32 = 3_600;
 
 pub struct Options {
@@ -77,7 +78,8 @@ impl Embedded {
     pub async fn sweep(&self) {
         for count in (0..SWEEPS_PER_PURGE).cycle() {
             let purged = if count == 0 { self.database.purge_expired().await } else { Ok(()) };
-            if let Err(error) = purged.and(self.worker.sweep().await) {
+            let measured = if count % SWEEPS_PER_MEASUREMENT == 0 { self.worker.measure().await } else { Ok(()) };
+            if let Err(error) = purged.and(measured).and(self.worker.sweep().await) {
                 tracing::warn!(%error, "a sweep failed");
             }
             tokio::time::sleep(SWEEP_INTERVAL).await;

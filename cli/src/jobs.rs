@@ -8,6 +8,7 @@ use vouch_jobs::{
     job::{Event, Usage},
     notifications::Notification,
     status::{JobStatus, StepStatus},
+    timeline::Timeline,
 };
 
 use crate::{
@@ -150,8 +151,10 @@ async fn show(client: &Client, job_id: &JobId, as_json: bool) -> Result<()> {
     let job = get(client, job_id).await?;
     let steps: Vec<StepStatus> = client.list(&format!("/analyses/{job_id}/steps?"), "steps", usize::MAX).await?;
     let events: Vec<Event> = client.list(&format!("/analyses/{job_id}/events?"), "events", usize::MAX).await?;
+    let timeline: Timeline = client.json(Call::get(format!("/analyses/{job_id}/timeline"))).await?;
     if as_json {
         let mut whole = json!(job);
+        whole["timeline"] = json!(timeline);
         (whole["steps"], whole["events"]) = (json!(steps), json!(events));
         return output::json(&whole);
     }
@@ -167,8 +170,10 @@ async fn show(client: &Client, job_id: &JobId, as_json: bool) -> Result<()> {
         output::line(&format!("{} ({})", effect.description, if effect.undone { "undone" } else { "stands" }))?;
     }
     output::line("")?;
+    crate::timeline::draw(&timeline)?;
+    output::line("")?;
     output::table(
-        ["step", ">chunks", ">tries", ">ms", "side effects"],
+        ["step", ">chunks", ">tries", "side effects"],
         steps.chunk_by(|a, b| a.name == b.name).map(step_row),
     )?;
     output::line("")?;
@@ -178,13 +183,11 @@ async fn show(client: &Client, job_id: &JobId, as_json: bool) -> Result<()> {
     )
 }
 
-fn step_row(chunks: &[StepStatus]) -> [String; 5] {
-    let milliseconds = |step: &StepStatus| step.completed_at.duration_since(step.started_at).as_millis();
+fn step_row(chunks: &[StepStatus]) -> [String; 4] {
     [
         chunks[0].name.clone(),
         chunks.len().to_string(),
         chunks.iter().map(|step| step.attempts).sum::<u32>().to_string(),
-        chunks.iter().map(milliseconds).sum::<i128>().to_string(),
         chunks.iter().flat_map(|step| step.side_effects.clone()).collect::<Vec<_>>().join("; "),
     ]
 }

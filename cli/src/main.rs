@@ -23,9 +23,10 @@ mod review;
 mod schedules;
 mod serve;
 mod spend;
+mod timeline;
 mod workspace;
 
-use std::{io::ErrorKind, process::ExitCode};
+use std::{io::ErrorKind, process::ExitCode, time::Duration};
 
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser};
@@ -38,6 +39,9 @@ use crate::{
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// How long a collector can hold up the end of a command.
+const LAST_FLUSH: Duration = Duration::from_millis(500);
 
 /// The exit status.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -52,12 +56,14 @@ enum Exit {
 fn main() -> ExitCode {
     vouch_parsers::serve_if_asked();
     let args = Args::parse();
+    vouch_telemetry::start().unwrap_or_else(|cause| eprintln!("warning: {cause}"));
     let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
         let outcome = runtime.block_on(run(args));
         // Whatever still runs is stored, so there is no need to wait for it.
         runtime.shutdown_background();
         outcome
     });
+    vouch_telemetry::flush(LAST_FLUSH);
     let exit = outcome.unwrap_or_else(|error| {
         if error.is::<Interrupted>() {
             eprintln!("{error}");

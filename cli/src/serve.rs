@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use axum::serve::ListenerExt;
+use axum::{Router, http::header, routing::get, serve::ListenerExt};
 use tokio::{net::TcpListener, sync::oneshot};
 use vouch_local::Reach;
 
@@ -31,13 +31,22 @@ pub struct Options {
 
 pub async fn run(target: &Target, options: Options) -> Result<Exit> {
     let folder = target.local_folder()?;
-    tracing_subscriber::fmt().json().flatten_event(true).with_target(false).with_writer(std::io::stderr).init();
+    vouch_telemetry::start_logging();
+    // On an address of its own, because the metrics span all workspaces and no key guards them.
+    if let Some(address) = vouch_telemetry::prometheus_address() {
+        let listener =
+            TcpListener::bind(&address).await.with_context(|| format!("cannot offer metrics on {address}"))?;
+        tracing::info!(metrics = format!("http://{}/metrics", listener.local_addr()?), "listening");
+        let text = async || ([(header::CONTENT_TYPE, "text/plain; version=0.0.4")], vouch_telemetry::prometheus_text());
+        tokio::spawn(axum::serve(listener, Router::new().route("/metrics", get(text))).into_future());
+    }
     let listener =
         TcpListener::bind(&options.listen).await.with_context(|| format!("cannot listen on {}", options.listen))?;
     let (allows_private_webhooks, max_queue_depth) = (target.allow_private_webhooks, options.max_queue_depth);
     let settings = embedded::Options { reach: Reach::AllJobs, allows_private_webhooks, max_queue_depth };
     let embedded = Embedded::open(&folder, &settings).await?;
-    tracing::info!(url = format!("http://{}", listener.local_addr()?), "listening");
+    let url = format!("http://{}", listener.local_addr()?);
+    tracing::info!(url, console = format!("{url}/console"), "listening");
 
     let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
     let (stop, stopped) = oneshot::channel::<()>();

@@ -3,7 +3,10 @@
 use std::time::Duration;
 
 use aws_config::SdkConfig;
-use lambda_runtime::Error;
+use lambda_http::Adapter;
+use lambda_runtime::{Error, Runtime};
+
+use crate::runtime::serve;
 
 /// API Gateway gives up after 29 seconds.
 const LONGEST_WAIT: Duration = Duration::from_secs(22);
@@ -12,11 +15,11 @@ const LONGEST_WAIT: Duration = Duration::from_secs(22);
 const LONGEST_STREAM: Duration = Duration::from_secs(300);
 
 pub async fn run(config: &SdkConfig) -> Result<(), Error> {
-    lambda_http::run(vouch_api::router(crate::wiring::api(config, LONGEST_WAIT)?)).await
+    serve(Runtime::new(Adapter::from(vouch_api::router(crate::wiring::api(config, LONGEST_WAIT)?)))).await
 }
 
 /// The same router, for the route whose integration streams.
 pub async fn stream(config: &SdkConfig) -> Result<(), Error> {
     let api = crate::wiring::api(config, LONGEST_STREAM)?;
-    lambda_http::run_with_streaming_response(vouch_api::router(api)).await
+    serve(lambda_http::streaming_runtime(vouch_api::router(api))).await
 }

@@ -2,7 +2,7 @@
 
 use aws_config::SdkConfig;
 use futures::future::join_all;
-use lambda_runtime::{Error, LambdaEvent, service_fn};
+use lambda_runtime::{Error, LambdaEvent, Runtime, service_fn};
 use serde::Deserialize;
 use vouch_aws::SqsQueues;
 use vouch_core::{
@@ -11,6 +11,7 @@ use vouch_core::{
 };
 use vouch_jobs::Worker;
 
+use crate::runtime::serve;
 use crate::{
     batch::{Batch, Failures},
     wiring,
@@ -33,19 +34,19 @@ struct Attributes {
 
 pub async fn run(config: &SdkConfig) -> Result<(), Error> {
     let (worker, queues) = (&wiring::worker(config)?, &wiring::queues(config)?);
-    lambda_runtime::run(service_fn(|event: LambdaEvent<Batch<Record>>| async move {
+    serve(Runtime::new(service_fn(|event: LambdaEvent<Batch<Record>>| async move {
         let failures = event.payload.records.into_iter().map(async |record| {
-            let error = handle(worker, queues, &record).await.err()?;
-            tracing::warn!(message_id = record.message_id, %error, "a message will be delivered again");
+            handle(worker, queues, &record).await.err()?;
             Some(record.message_id)
         });
         Ok::<Failures, Error>(join_all(failures).await.into_iter().flatten().collect())
-    }))
+    })))
     .await
 }
 
 async fn handle(worker: &Worker, queues: &SqsQueues, record: &Record) -> Result<(), StoreError> {
-    let envelope = Envelope::from_json(&record.body)?;
+    let envelope = Envelope::from_json(&record.body)
+        .inspect_err(|error| tracing::error!(record.message_id, %error, "a message cannot be read"))?;
     let receives = record.attributes.approximate_receive_count.parse().unwrap_or(1);
     let handled = worker.consume(&envelope, &Receipt { message_id: record.message_id.clone(), receives }).await;
     if handled.is_err() {

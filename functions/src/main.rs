@@ -5,6 +5,7 @@ mod batch;
 mod consumer;
 mod create_key;
 mod relay;
+mod runtime;
 mod sweeper;
 mod task;
 mod wiring;
@@ -13,12 +14,13 @@ use lambda_runtime::Error;
 
 fn main() -> Result<(), Error> {
     vouch_parsers::serve_if_asked();
+    vouch_telemetry::start_logging();
+    vouch_telemetry::start().unwrap_or_else(|cause| tracing::warn!(cause, "spans are not sent"));
     run()
 }
 
 #[tokio::main]
 async fn run() -> Result<(), Error> {
-    tracing_subscriber::fmt().json().flatten_event(true).with_target(false).init();
     let config = vouch_aws::load_config().await;
     match wiring::setting("_HANDLER")?.as_str() {
         "api" => api::run(&config).await,

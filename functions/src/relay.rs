@@ -1,13 +1,14 @@
 //! Carries outbox entries from the table's stream to their queues.
 
 use aws_config::SdkConfig;
-use lambda_runtime::{Error, LambdaEvent, service_fn};
+use lambda_runtime::{Error, LambdaEvent, Runtime, service_fn};
 use serde::Deserialize;
 use serde_json::Value;
 use vouch_aws::OUTBOX_ATTRIBUTE;
 use vouch_core::Envelope;
 
 use crate::batch::{Batch, Failures};
+use crate::runtime::serve;
 
 #[derive(Deserialize)]
 struct Record {
@@ -24,7 +25,7 @@ struct Change {
 
 pub async fn run(config: &SdkConfig) -> Result<(), Error> {
     let queues = &crate::wiring::queues(config)?;
-    lambda_runtime::run(service_fn(|event: LambdaEvent<Batch<Record>>| async move {
+    serve(Runtime::new(service_fn(|event: LambdaEvent<Batch<Record>>| async move {
         let (mut envelopes, mut positions, mut failed) = (Vec::new(), Vec::new(), Vec::new());
         for Record { dynamodb: change } in event.payload.records {
             match change.new_image[OUTBOX_ATTRIBUTE]["S"].as_str().map(Envelope::from_json) {
@@ -41,6 +42,6 @@ pub async fn run(config: &SdkConfig) -> Result<(), Error> {
         }
         failed.extend(queues.send(&envelopes).await.into_iter().map(|index| positions[index].clone()));
         Ok::<Failures, Error>(failed.into_iter().collect())
-    }))
+    })))
     .await
 }

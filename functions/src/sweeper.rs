@@ -1,10 +1,12 @@
 //! What EventBridge calls: every minute to sweep, and on a user's event to run a schedule.
 
 use aws_config::SdkConfig;
-use lambda_runtime::{Error, LambdaEvent, service_fn};
+use lambda_runtime::{Error, LambdaEvent, Runtime, service_fn};
 use serde::Deserialize;
 use vouch_core::{ScheduleName, Workspace};
 use vouch_jobs::schedules;
+
+use crate::runtime::{logged, serve};
 
 #[derive(Deserialize)]
 struct RunRequest {
@@ -21,17 +23,17 @@ struct Target {
 
 pub async fn sweep(config: &SdkConfig) -> Result<(), Error> {
     let worker = &crate::wiring::worker(config)?;
-    lambda_runtime::run(service_fn(|_: LambdaEvent<serde_json::Value>| async {
-        worker.sweep().await.map_err(Error::from)
-    }))
+    serve(Runtime::new(service_fn(|_: LambdaEvent<serde_json::Value>| async {
+        worker.sweep().await.and(worker.measure().await).map_err(logged)
+    })))
     .await
 }
 
 pub async fn run_schedule(config: &SdkConfig) -> Result<(), Error> {
     let engine = &crate::wiring::engine(config)?;
-    lambda_runtime::run(service_fn(|event: LambdaEvent<RunRequest>| async move {
+    serve(Runtime::new(service_fn(|event: LambdaEvent<RunRequest>| async move {
         let RunRequest { id, detail } = event.payload;
-        schedules::trigger(&engine.store(detail.workspace), &detail.schedule, &id).await.map_err(Error::from)
-    }))
+        schedules::trigger(&engine.store(detail.workspace), &detail.schedule, &id).await.map_err(logged)
+    })))
     .await
 }

@@ -119,7 +119,7 @@ async fn exports_have_real_numbers_and_a_suppliers_text_stays_text() {
     let (book, findings) = (part("xl/workbook.xml"), part("xl/worksheets/sheet3.xml"));
     assert!(["Summary", "Verdicts", "Findings", "Lines"].iter().all(|name| book.contains(&format!("name=\"{name}\""))));
     // 46083 is 2 March 2026.
-    for cell in ["<v>46083</v>", "<v>45</v>", "<t>00123</t>", "<t>=cmd|&lt;img src=x&gt;</t>"] {
+    for cell in ["<v>46083.0</v>", "<v>45.0</v>", "<t>00123</t>", "<t>=cmd|&lt;img src=x&gt;</t>"] {
         assert!(findings.contains(cell) && !findings.contains("<f>"), "{cell} in {findings}");
     }
 }

@@ -21,7 +21,7 @@ impl Toolbox for Sluggish {
             std::future::pending::<()>().await;
         }
         tokio::time::sleep_until(deadline.into()).await;
-        Ok(Found { results: vec![json!("first")], is_partial: true })
+        Ok(Found { scores: Vec::new(), results: vec![json!("first")], is_partial: true })
     }
 }
 

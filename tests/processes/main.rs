@@ -2,10 +2,12 @@
 
 mod commands;
 mod crashes;
+mod manual;
 mod models;
 mod operations;
 mod parsers;
 mod sharing;
+mod telemetry;
 
 use std::process::Command;
 

@@ -1,6 +1,7 @@
 //! What the test suites share: fixtures, an HTTP client, a server process and the ports' contract.
 
 pub mod client;
+pub mod collector;
 pub mod contract;
 pub mod embedded;
 pub mod files;

@@ -1,11 +1,7 @@
 //! A model server that follows scripts. It speaks Chat Completions, Messages and Converse, as their makers document
 //! them, and refuses a request that lacks what they require.
 
-use std::{
-    env,
-    net::TcpListener,
-    sync::{Arc, LazyLock, Mutex},
-};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use axum::{
     Json, Router,
@@ -14,6 +10,8 @@ use axum::{
 };
 use serde_json::{Value, json};
 use vouch_core::clock::{Entropy, SystemEntropy};
+
+use crate::server::serve_for_all_tests;
 
 pub const KEY: &str = "key-of-the-scripted-model";
 /// What each answer reports as used.
@@ -31,6 +29,7 @@ pub struct Call {
     pub tools: Vec<String>,
     pub schema: Value,
     pub credential: String,
+    pub traceparent: String,
     /// How many calls this script had before.
     pub number: usize,
 }
@@ -75,22 +74,8 @@ pub struct Script {
 
 static SCRIPTS: Mutex<Vec<Arc<Script>>> = Mutex::new(Vec::new());
 
-/// At `VOUCH_MODEL_URL` for a stack that was deployed with it, and else on any port.
-pub static PORT: LazyLock<u16> = LazyLock::new(|| {
-    let named = env::var("VOUCH_TEST_URL").map(|_| env::var("VOUCH_MODEL_URL").expect("the stack has no model"));
-    let port = named.map_or(0, |url| reqwest::Url::parse(&url).unwrap().port().unwrap());
-    let listener = TcpListener::bind(("127.0.0.1", port)).unwrap();
-    listener.set_nonblocking(true).unwrap();
-    let port = listener.local_addr().unwrap().port();
-    // Each test's own runtime ends with the test.
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    std::thread::spawn(move || {
-        runtime.block_on(async {
-            axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), Router::new().fallback(answer)).await
-        })
-    });
-    port
-});
+pub static PORT: LazyLock<u16> =
+    LazyLock::new(|| serve_for_all_tests("VOUCH_MODEL_URL", Router::new().fallback(answer)));
 
 /// The environment of a process whose first and second models are scripted.
 pub fn settings() -> Vec<(&'static str, String)> {
@@ -199,7 +184,17 @@ fn parse(uri: &Uri, headers: &HeaderMap, body: &Value) -> Option<(Protocol, Call
     let task = texts(&body["response_format"]["json_schema"]["name"]);
     Some((
         protocol,
-        Call { is_strong, task, system, messages, tools, schema, credential: credential.into(), number: 0 },
+        Call {
+            is_strong,
+            task,
+            system,
+            messages,
+            tools,
+            schema,
+            credential: credential.into(),
+            traceparent: header("traceparent").unwrap_or_default().into(),
+            number: 0,
+        },
     ))
 }
 
@@ -252,7 +247,7 @@ async fn answer(uri: Uri, headers: HeaderMap, Json(body): Json<Value>) -> Respon
         Protocol::Chat => {
             let calls = tool.map(|(name, input)| json!([{ "id": id, "type": "function", "function": { "name": name, "arguments": input.to_string() } }]));
             let choice = json!({ "message": { "role": "assistant", "content": text, "tool_calls": calls }, "finish_reason": stop[0] });
-            json!({ "choices": [choice], "usage": { "prompt_tokens": TOKENS.0, "completion_tokens": TOKENS.1 } })
+            json!({ "model": "small-2026-01", "choices": [choice], "usage": { "prompt_tokens": TOKENS.0, "completion_tokens": TOKENS.1 } })
         }
         Protocol::Messages => {
             let block = tool.map_or(json!({ "type": "text", "text": text }), |(name, input)| json!({ "type": "tool_use", "id": id, "name": name, "input": input }));

@@ -3,15 +3,19 @@
 use std::{
     env,
     fs::{self, File},
+    net::TcpListener,
     path::{Path, PathBuf},
     process::{Child, Command},
 };
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 use vouch_core::clock::{Entropy, SystemEntropy};
 
-use crate::{client::Client, eventually};
+use crate::{
+    client::{Client, column, send},
+    eventually,
+};
 
 pub struct Installation {
     binary: PathBuf,
@@ -113,6 +117,26 @@ impl Stack {
         Self::Own { server: installation.serve("--allow-private-webhooks").await, installation }
     }
 
+    /// Every line that the server or any function has logged.
+    pub async fn log(&self) -> String {
+        if let Self::Own { server, .. } = self {
+            return fs::read_to_string(&server.log).unwrap();
+        }
+        let (mut lines, groups) = (String::new(), cloudwatch_logs("DescribeLogGroups", json!({})).await);
+        for group in column(&groups["logGroups"], "logGroupName") {
+            let mut request = json!({ "logGroupName": group });
+            loop {
+                let page = cloudwatch_logs("FilterLogEvents", request.clone()).await;
+                lines.extend(column(&page["events"], "message").into_iter().flat_map(|line| [line, "\n"]));
+                if !page["nextToken"].is_string() {
+                    break;
+                }
+                request["nextToken"] = page["nextToken"].clone();
+            }
+        }
+        lines
+    }
+
     /// An admin of a new, empty workspace.
     pub fn workspace(&self) -> Client {
         let name = format!("test_{}", SystemEntropy.hex(6));
@@ -125,4 +149,30 @@ impl Stack {
             }
         }
     }
+}
+
+/// Returns the port: that of the address in `variable` for a stack that was deployed with it, and else any.
+pub(crate) fn serve_for_all_tests(variable: &str, router: axum::Router) -> u16 {
+    let named = env::var("VOUCH_TEST_URL").map(|_| env::var(variable).expect(variable));
+    let listener =
+        TcpListener::bind(("127.0.0.1", named.map_or(0, |url| reqwest::Url::parse(&url).unwrap().port().unwrap())))
+            .unwrap();
+    listener.set_nonblocking(true).unwrap();
+    let port = listener.local_addr().unwrap().port();
+    // Each test's own runtime ends with the test.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    std::thread::spawn(move || {
+        runtime.block_on(async { axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), router).await })
+    });
+    port
+}
+
+async fn cloudwatch_logs(action: &str, body: Value) -> Value {
+    let signature =
+        "AWS4-HMAC-SHA256 Credential=test/20260101/us-east-1/logs/aws4_request, SignedHeaders=host, Signature=0";
+    let request =
+        (Client::new("", "").http.post(env::var("AWS_ENDPOINT_URL").unwrap()).header("authorization", signature))
+            .header("x-amz-target", format!("Logs_20140328.{action}"))
+            .header("content-type", "application/x-amz-json-1.1");
+    send(request.body(body.to_string())).await.json(200)
 }

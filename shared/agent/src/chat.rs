@@ -15,6 +15,9 @@ pub(crate) struct Request<'a> {
     pub schema: &'a Value,
     pub tools: &'a [Tool],
     pub max_tokens: u32,
+    /// Not part of what a recorded call is known by, since the text of the prompt is.
+    #[serde(skip)]
+    pub prompt_version: &'a str,
 }
 
 #[derive(Clone, Serialize)]
@@ -52,6 +55,12 @@ pub(crate) struct Reply {
     pub stop: Stop,
     /// Input and output, if the provider counted them.
     pub tokens: Option<(u32, u32)>,
+    /// The version that answered, if the provider names it.
+    #[serde(default)]
+    pub model: Option<String>,
+    /// It was recorded earlier, and so has been counted.
+    #[serde(skip)]
+    pub is_recalled: bool,
 }
 
 pub(crate) enum CallError {

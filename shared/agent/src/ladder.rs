@@ -4,10 +4,12 @@
 use serde::de::DeserializeOwned;
 use vouch_core::{Digest, StoreError};
 use vouch_documents::{listing::ModelUse, number::NumberStyle};
+use vouch_telemetry::{Kind, Metric, Span};
 
 use crate::{
     Halt, Model, Prompt, Session, Toolbox,
     chat::{Message, Reply, Request, Stop},
+    observation,
     schema::{MOST_ERRORS, Schema},
     session::Denial,
 };
@@ -100,11 +102,10 @@ impl Session<'_> {
             let before = self.calls_made();
             let ending = self.converse(&question, &schema, (rung, model, kept), &mut trace, &judge).await?;
             if self.calls_made() > before && (rung > 0 || asked.is_none()) {
-                let Prompt { name, version, .. } = question.prompt;
                 *asked = Some(ModelUse {
                     name: model.name.clone(),
                     is_escalated: rung > 0,
-                    prompt: format!("{name}@{version}"),
+                    prompt: question.prompt.label(),
                 });
             }
             match ending {
@@ -135,9 +136,9 @@ impl Session<'_> {
         let mut messages = [vec![Message::User(question.evidence.into())], trace.failure.clone()].concat();
         let (mut retries, most_retries) =
             (0, if question.is_single_try { 0 } else { self.budget.max_retries.unwrap_or_default() });
-        let mut is_retry = false;
+        let (mut is_retry, mut is_first) = (false, true);
         loop {
-            let Prompt { name: schema_name, text: system, .. } = question.prompt;
+            let Prompt { name: schema_name, text: system, version: prompt_version, .. } = question.prompt;
             let request = Request {
                 system,
                 messages: &messages,
@@ -145,15 +146,29 @@ impl Session<'_> {
                 schema: &schema.source,
                 tools: &tools,
                 max_tokens: question.max_tokens,
+                prompt_version,
             };
             let reply = match self.call(model, &request, is_retry).await? {
                 Ok(reply) => reply,
                 Err(denial) => return Ok(trace.deny(denial)),
             };
+            if std::mem::take(&mut is_first) && !reply.is_recalled {
+                if rung == 0 { Metric::ModelQuestions } else { Metric::Escalations }.count(&[&question.prompt.label()]);
+            }
             let verdict = match (reply.stop, question.toolbox.filter(|_| !reply.calls.is_empty())) {
                 (Stop::TooLong, _) => return Ok(Ending::Settled(Answer::TooLong)),
                 (Stop::Interrupted, _) => Verdict::Rejected(vec!["the answer was interrupted or filtered".into()]),
-                (Stop::Finished, None) => judge(&reply),
+                (Stop::Finished, None) if reply.is_recalled => judge(&reply),
+                (Stop::Finished, None) => {
+                    let (span, verdict) = (Span::child(Kind::Internal, "validate answer"), judge(&reply));
+                    let errors = if let Verdict::Doubted(_, errors) | Verdict::Rejected(errors) = &verdict {
+                        &errors[..]
+                    } else {
+                        &[]
+                    };
+                    observation::validation(&span, model, question.prompt, errors);
+                    verdict
+                }
                 (Stop::Finished, Some(_)) if self.calls_left() <= kept => {
                     trace.errors = vec!["the model kept calling tools, and gave no answer".into()];
                     return Ok(Ending::NextModel);

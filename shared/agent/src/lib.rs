@@ -9,6 +9,7 @@ mod gateway;
 mod ladder;
 mod local_meter;
 mod models;
+mod observation;
 pub mod repair;
 pub mod schema;
 mod session;
@@ -18,7 +19,7 @@ pub use gateway::{Credential, FromEnvironment, Gateway, Keys};
 pub use ladder::{Answer, Question, Verdict};
 pub use local_meter::LocalMeter;
 pub use models::{Model, Provider, Role};
-pub use session::{CALLS_PER_PART, Halt, Session};
+pub use session::{CALLS_PER_PART, Caller, Halt, Session};
 pub use tools::{Found, Tool, Toolbox};
 
 /// A task's instructions, from a file whose name holds its version.

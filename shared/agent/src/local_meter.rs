@@ -5,7 +5,10 @@ use std::{
 
 use async_trait::async_trait;
 use serde_json::value::RawValue;
-use vouch_core::{Budget, Digest, Spend, StoreError, ports::Meter};
+use vouch_core::{
+    Budget, Digest, Spend, StoreError,
+    ports::{Call, Meter},
+};
 
 /// A meter for one run of a command that stores nothing.
 pub struct LocalMeter {
@@ -44,9 +47,9 @@ impl Meter for LocalMeter {
         ))
     }
 
-    async fn settle(&self, change: Spend, answer: Option<(&Digest, Box<RawValue>)>) -> Result<(), StoreError> {
+    async fn settle(&self, call: Call<'_>, answer: Option<(&Digest, Box<RawValue>)>) -> Result<(), StoreError> {
         let (spent, answers) = &mut *self.state();
-        *spent = *spent + change;
+        *spent = *spent + call.used - call.reserved;
         answers.extend(answer.map(|(call, json)| (call.clone(), json)));
         Ok(())
     }

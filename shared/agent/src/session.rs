@@ -8,11 +8,16 @@ use std::{
 
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{json, value::RawValue};
-use vouch_core::{Budget, Digest, Queue, Spend, StoreError, ports::Meter};
+use vouch_core::{
+    Activity, Budget, Digest, JobRef, Queue, Spend, StoreError,
+    ports::{Call, Meter},
+};
+use vouch_telemetry::{Kind, Metric, Span, annotate_list, gen_ai};
 
 use crate::{
-    Gateway, Model, Toolbox,
+    Gateway, Model, Tool, Toolbox,
     chat::{CallError, Reply, Request, ToolCall},
+    observation,
     schema::Schema,
 };
 
@@ -46,11 +51,17 @@ pub(crate) enum Denial {
     OverBudget(String),
 }
 
+/// The step that a task belongs to.
+pub struct Caller {
+    pub job: JobRef,
+    pub step: String,
+}
+
 pub struct Session<'a> {
     gateway: &'a Gateway,
     meter: &'a dyn Meter,
     pub(crate) budget: &'a Budget,
-    caller: String,
+    caller: Option<Caller>,
     /// `None` where no queue would repeat or continue the task.
     queued_since: Option<Instant>,
     allowance: usize,
@@ -58,9 +69,9 @@ pub struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    /// `job` is `None` for a caller that stores nothing.
-    pub fn new(gateway: &'a Gateway, meter: &'a dyn Meter, budget: &'a Budget, job: Option<&str>) -> Self {
-        let (caller, queued_since) = (job.unwrap_or("vouch").into(), job.map(|_| Instant::now()));
+    /// `caller` is `None` for a command that stores nothing.
+    pub fn new(gateway: &'a Gateway, meter: &'a dyn Meter, budget: &'a Budget, caller: Option<Caller>) -> Self {
+        let queued_since = caller.as_ref().map(|_| Instant::now());
         Self { gateway, meter, budget, caller, queued_since, allowance: CALLS_PER_PART, made: HashSet::new() }
     }
 
@@ -108,7 +119,7 @@ impl<'a> Session<'a> {
             ))));
         }
         let answer = match self.recall(&key).await? {
-            Some(recorded) => recorded,
+            Some(recorded) => Result::map(recorded, |reply| Reply { is_recalled: true, ..reply }),
             None if self.queued_since.is_some_and(|since| since.elapsed() > TIME_SLICE) && !self.made.is_empty() => {
                 return Err(Halt::Paused);
             }
@@ -140,13 +151,25 @@ impl<'a> Session<'a> {
             micro_usd: model.cost(tokens),
             ..Spend::default()
         };
-        let (reserved, mut tries) = (spend(most), 0);
+        let (reserved, mut tries, prompt) =
+            (spend(most), 0, format!("{}@{}", request.schema_name, request.prompt_version));
+        let name = format!("{} {prompt}", model.name);
         loop {
             if let Err(limit) = self.meter.reserve(reserved).await? {
                 return Ok(Err(limit));
             }
+            let (job, started) = (self.caller.as_ref().map(|caller| &caller.job), Instant::now());
+            let outcome = observation::chat(
+                model,
+                request,
+                is_retry,
+                self.gateway.call(model, request, job, self.budget.call_time()),
+            )
+            .await;
+            self.log(model, &prompt, &outcome);
+            let call = |activity, used| Call { activity, name: &name, took: started.elapsed(), reserved, used };
             let (used, answer) =
-                match self.gateway.call(model, request, &self.caller, self.budget.call_time()).await {
+                match outcome {
                     Ok(reply) if reply.tokens == Some((0, 0)) && reply.text.is_empty() && reply.calls.is_empty() => {
                         (Spend::default(), Ok(reply))
                     }
@@ -162,7 +185,10 @@ impl<'a> Session<'a> {
                     }
                     Err(CallError::Unavailable { cause, retry_after, may_be_billed }) => {
                         self.meter
-                            .settle(if may_be_billed { Spend::default() } else { Spend::default() - reserved }, None)
+                            .settle(
+                                call(Activity::ModelOutage, if may_be_billed { reserved } else { Spend::default() }),
+                                None,
+                            )
                             .await?;
                         tries += 1;
                         let is_last = self.queued_since.is_some() || tries == TRIES_WITHOUT_A_QUEUE;
@@ -174,10 +200,31 @@ impl<'a> Session<'a> {
                         continue;
                     }
                 };
-            tracing::info!(job_id = self.caller, model = model.name, tokens = used.tokens, "model call");
-            self.meter.settle(used - reserved, Some((key, to_json(&answer)))).await?;
+            let activity = if is_retry { Activity::ModelRetry } else { Activity::ModelCall };
+            self.meter.settle(call(activity, used), Some((key, to_json(&answer)))).await?;
             return Ok(Ok(answer));
         }
+    }
+
+    fn log(&self, model: &Model, prompt: &str, outcome: &Result<Reply, CallError>) {
+        let (job, reply) = (self.caller.as_ref().map(|caller| &caller.job), outcome.as_ref().ok());
+        let status = match outcome {
+            Ok(reply) => observation::status(reply),
+            Err(CallError::Refused(_)) => "refused",
+            Err(CallError::Unavailable { .. }) => "unavailable",
+        };
+        tracing::info!(
+            job_id = job.map(|job| job.job_id.as_str()),
+            trace_id = job.map(|job| job.traceparent.trace_id()),
+            step = self.caller.as_ref().map(|caller| &*caller.step),
+            attempt = job.map(|job| job.attempt),
+            model = model.name,
+            model_version = format!("{:.100}", reply.and_then(|reply| reply.model.as_ref()).unwrap_or(&model.id)),
+            prompt,
+            tokens = reply.and_then(|reply| reply.tokens).map(|(input, output)| input.saturating_add(output)),
+            status,
+            "model call"
+        );
     }
 
     /// What the model is told. `turn` tells this call from an equal one in another conversation.
@@ -191,10 +238,17 @@ impl<'a> Session<'a> {
         if let Some(recorded) = self.recall(&key).await? {
             return Ok(Ok(recorded));
         }
-        if let Err(limit) = self.meter.reserve(Spend { tool_calls: 1, ..Spend::default() }).await? {
+        let one = Spend { tool_calls: 1, ..Spend::default() };
+        if let Err(limit) = self.meter.reserve(one).await? {
             return Ok(Err(Denial::OverBudget(format!("the limit {limit} was reached"))));
         }
-        let result = match self.run_tool(toolbox, call).await? {
+        // A name that the model made up could hold anything.
+        let tool = toolbox.tools().into_iter().find(|tool| tool.name == call.name);
+        let (name, started) = (tool.map_or("unknown", |tool| tool.name), Instant::now());
+        let span = Span::child(Kind::Internal, format_args!("execute_tool {name}"));
+        span.text(gen_ai::OPERATION, "execute_tool").text(gen_ai::TOOL_NAME, name);
+        let result = match span.run(self.run_tool(toolbox, tool, call)).await?.inspect_err(|_| span.fail("tool_error"))
+        {
             Ok(mut found) => {
                 while to_json(&found).get().len() > MOST_TOOL_BYTES {
                     found.results.pop();
@@ -204,16 +258,19 @@ impl<'a> Session<'a> {
             }
             Err(error) => json!({ "error": error }),
         };
-        self.meter.settle(Spend::default(), Some((&key, to_json(&result.to_string())))).await?;
+        drop(span);
+        let made = Call { activity: Activity::ToolCall, name, took: started.elapsed(), reserved: one, used: one };
+        self.meter.settle(made, Some((&key, to_json(&result.to_string())))).await?;
         Ok(Ok(result.to_string()))
     }
 
     async fn run_tool(
         &self,
         toolbox: &dyn Toolbox,
+        tool: Option<Tool>,
         call: &ToolCall,
     ) -> Result<Result<crate::Found, String>, StoreError> {
-        let Some(tool) = toolbox.tools().into_iter().find(|tool| tool.name == call.name) else {
+        let Some(tool) = tool else {
             return Ok(Err("there is no such tool".into()));
         };
         let schema = Schema::new(tool.schema()).map_err(StoreError::Refused)?;
@@ -223,8 +280,11 @@ impl<'a> Session<'a> {
         };
         let (argument, time) = (arguments[tool.argument].as_str().unwrap_or_default(), self.budget.tool_time());
         match tokio::time::timeout(time + TOOL_GRACE, toolbox.run(tool.name, argument, Instant::now() + time)).await {
-            Ok(found) => found.map(Ok),
-            Err(_) => Ok(Err(format!("the tool did not answer within {} seconds", time.as_secs()))),
+            Ok(found) => found.inspect(|found| annotate_list("vouch.retrieval.scores", found.scores.clone())).map(Ok),
+            Err(_) => {
+                Metric::Timeouts.count(&["tool"]);
+                Ok(Err(format!("the tool did not answer within {} seconds", time.as_secs())))
+            }
         }
     }
 }

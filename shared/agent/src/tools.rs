@@ -24,6 +24,9 @@ impl Tool {
 #[derive(Default, Serialize)]
 pub struct Found {
     pub results: Vec<Value>,
+    /// How well each fits, for operators.
+    #[serde(skip)]
+    pub scores: Vec<f64>,
     /// The tool ran out of time before it had looked everywhere.
     pub is_partial: bool,
 }

@@ -1,7 +1,7 @@
 //! What the model tasks of all analyses share.
 
 use serde::{Serialize, de::DeserializeOwned};
-use vouch_agent::{Answer, CALLS_PER_PART, Halt, Prompt, Question, Session, Verdict};
+use vouch_agent::{Answer, CALLS_PER_PART, Caller, Halt, Prompt, Question, Session, Verdict};
 use vouch_core::Digest;
 use vouch_documents::listing::{Listing, ModelUse};
 use vouch_jobs::{
@@ -30,7 +30,12 @@ pub(crate) fn halted(halt: Halt) -> WorkError {
 
 impl Tools {
     pub(crate) fn session<'a>(&'a self, work: &'a Work) -> Session<'a> {
-        Session::new(&self.gateway, work, &work.job.policy.budget, Some(work.job.job_id.as_str()))
+        Session::new(
+            &self.gateway,
+            work,
+            &work.job.policy.budget,
+            Some(Caller { job: work.job.reference(&work.store), step: work.step.clone() }),
+        )
     }
 }
 

@@ -127,3 +127,9 @@ export function tabs(views) {
   open(Object.keys(views)[0]);
   return h(".card.stack", strip, panel);
 }
+
+/** Says "the line total of line 1" where a message has `items[0].line_total`. */
+export function plainly(message = "") {
+  const words = (_, index, name) => `${name ? `the ${name.replaceAll("_", " ")} of ` : ""}line ${Number(index) + 1}`;
+  return message.replace(/\bitems\[(\d+)\](?:\.(\w+))?/g, words);
+}

@@ -1,7 +1,7 @@
 // The jobs that wait for a person.
 
 import { get } from "./api.js";
-import { amounts, count, empty, h, href, jobLink, paged, table, time } from "./dom.js";
+import { amounts, count, empty, h, href, jobLink, paged, plainly, table, time } from "./dom.js";
 
 function timeLeft(deadline) {
   const hours = (new Date(deadline) - Date.now()) / 3_600_000;
@@ -11,7 +11,7 @@ function timeLeft(deadline) {
 
 export function queueView() {
   const row = ({ job_id, expires_at, open_documents, at_stake, first }) => [
-    h("span", { title: time(expires_at) }, timeLeft(expires_at)), amounts(at_stake), open_documents, first?.reason, jobLink(job_id),
+    h("span", { title: time(expires_at) }, timeLeft(expires_at)), amounts(at_stake), open_documents, plainly(first?.reason), jobLink(job_id),
     h("a.button.primary", { href: href("reviews", job_id) }, "Review"),
   ];
   const show = ({ reviews }) => (reviews.length ? table(["Deadline", ">At stake", ">Documents", "First reason", "Job", ""], reviews.map(row)) : empty("Nothing waits for review."));

@@ -31,7 +31,7 @@ export function resultViews(job, url, onChange) {
       badge(one.verdict), link(one.document_id, one.invoice_number), one.supplier, one.issue_date,
       money(one.amount_due, one.currency), money(one.less), h("strong", money(one.payable, one.payable && one.currency)), one.reason,
     ];
-    const show = ({ verdicts }) => (verdicts.length ? table(["Verdict", "Invoice", "Supplier", "Date", ">Amount due", ">Less", ">Payable", "Why"], verdicts.map(row)) : empty("No invoice fits."));
+    const show = ({ verdicts }) => (verdicts.length ? table(["Verdict", "Invoice", "Supplier", "Date", ">Amount due", ">Less, net", ">Payable", "Why"], verdicts.map(row)) : empty("No invoice fits."));
     const list = paged((cursor) => get(`${url}/verdicts`, { cursor, limit, verdict: verdict.value, q: q.value }), show);
     return h(".stack", h(".row", field("Verdict", verdict), field("Search", q)), list);
   };

@@ -1,7 +1,7 @@
 // One document beside its values and the prices for them. While it is open for review, it can be decided here.
 
 import { get, may, post } from "./api.js";
-import { button, fill, h, href, jobLink, loaded, money, notice, toast } from "./dom.js";
+import { button, fill, h, href, jobLink, loaded, money, notice, plainly, toast } from "./dom.js";
 import { Form } from "./fields.js";
 import { pageViewer } from "./page.js";
 
@@ -33,9 +33,9 @@ function screen({ signal, jobId, url, documentId, open, preview }, first) {
     const [own, evidence] = [line, checked.lines?.[line]];
     if (!evidence) return fill(prices);
     const quote = async (id) => h(".quote", h(".muted", id.replace(/@\d+#/, ", ").replace(/term=|&box=.*/g, "").replace(/[=_]/g, " ")), h("pre", (await source(id))?.excerpt ?? "It cannot be shown."));
-    const part = async (title, ids, none) => [h("strong", title), ids.length ? await Promise.all(ids.map(quote)) : h("p.muted", none)];
+    const part = async (title, ids, none) => h("", h("strong", title), ids.length ? await Promise.all(ids.map(quote)) : h("p.muted", none));
     const parts = await Promise.all([part("Catalog", evidence.catalog, "No row fits this line."), part("Contract", evidence.contract, "No clause is about its price.")]);
-    if (own === line) fill(prices, h(".card", h("h2", `Agreed for line ${line + 1}`), parts));
+    if (own === line) fill(prices, h(".card", h("h2", `Agreed for line ${line + 1}`), h(".agreed", parts)));
   };
   const point = async (path) => {
     const index = path.match(/^items\[(\d+)\]/)?.[1];
@@ -47,7 +47,7 @@ function screen({ signal, jobId, url, documentId, open, preview }, first) {
     const { refusal, findings = [], lines = [] } = checked;
     const addsUp = lines.length > 0 && lines.every((one) => one.adds_up) && !findings.some((one) => SUMS.includes(one.rule));
     const finding = (one) => notice(SUMS.includes(one.rule) ? "bad" : "", button(label(one), () => point(one.path), "button.link"));
-    fill(checks, refusal && position >= 0 ? notice("bad", `Not ready to approve: ${refusal}`) : addsUp && notice("good", "The lines and totals add up."), findings.slice(0, 20).map(finding));
+    fill(checks, refusal && position >= 0 ? notice("bad", `Not ready to approve: ${plainly(refusal)}`) : addsUp && notice("good", "The lines and totals add up."), findings.slice(0, 20).map(finding));
     values.showSums?.(lines);
     showPrices();
   };
@@ -63,10 +63,10 @@ function screen({ signal, jobId, url, documentId, open, preview }, first) {
 
   const reasons = reading.problems.length ? reading.problems : [open[position]?.reason].filter(Boolean);
   const heading = h(".row", h("h1", documentId), position >= 0 && h("span.muted", `${position + 1} of ${open.length} to review`), h("span.push", jobLink(jobId)));
-  const why = reasons.length > 0 && notice("", h("strong", "Why it needs a person"), reasons.slice(0, 5).map((text) => h("p", text.replace(`${documentId}: `, ""))));
+  const why = reasons.length > 0 && notice("", h("strong", "Why it needs a person"), reasons.slice(0, 5).map((text) => h("p", plainly(text.replace(`${documentId}: `, "")))));
   const decided = reading.review && notice("good", `Reviewed by ${reading.review.by}`, reading.review.comment && `: ${reading.review.comment}`);
   const actions = position >= 0 && (form.isEditable ? decisionBar({ signal, jobId, url, open, position, form }) : notice("", "Only a reviewer can decide on it."));
-  return h(".stack", heading, h(".review", viewer, h(".stack", why, decided, h(".card", values), checks, prices, actions)));
+  return h(".stack", heading, h(".review", h(".stack.evidence", viewer, prices), h(".stack", why, decided, h(".card", values), checks, actions)));
 }
 
 function label({ path, message, amount, currency }) {

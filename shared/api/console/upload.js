@@ -20,7 +20,7 @@ async function filesIn(entry) {
 }
 
 /** `taken` has the files of all zones by their ids, since two files never share one. */
-function zone(kind, title, hint, taken) {
+function zone(kind, title, hint, taken, onAdded) {
   const [list, stored] = [h(".listed"), h(".listed")];
   const own = () => [...taken].filter(([, entry]) => entry.kind === kind);
   const draw = () => {
@@ -36,6 +36,7 @@ function zone(kind, title, hint, taken) {
       taken.set(id, { kind, file });
     }
     draw();
+    onAdded?.();
   };
   const onchange = () => (add([...input.files].map((file) => [file.name, file])), (input.value = ""));
   const input = h("input", { type: "file", multiple: true, name: kind, hidden: true, onchange });
@@ -87,7 +88,7 @@ async function storeAll(taken, labels, onProgress) {
 export function uploadView(signal) {
   const [taken, status] = [new Map(), h("")];
   const zones = {
-    invoice: zone("invoice", "Invoices", "Drop PDFs, e-invoices, scans or spreadsheets here, or a folder or ZIP file of them.", taken),
+    invoice: zone("invoice", "Invoices", "Drop PDFs, e-invoices, scans or spreadsheets here, or a folder or ZIP file of them.", taken, () => fill(status)),
     catalog: zone("catalog", "Price lists", "CSV or Excel, with a product code or description and a price. Without one, only the sums are checked.", taken),
     contract: zone("contract", "Contracts", "Optional. As JSON, or in prose for a model or a reviewer to read.", taken),
   };

@@ -22,7 +22,7 @@ use crate::{
     Api, Problem,
     caller::{Admin, Anyone, Submitter},
     documents::download,
-    extract::{Id, JsonBody, Paging, Params, Patience, idempotency_key, text, typed},
+    extract::{Id, JsonBody, Paging, Params, Patience, idempotency_key, traceparent, typed},
 };
 
 pub(crate) fn routes() -> OpenApiRouter<Api> {
@@ -79,8 +79,7 @@ pub(crate) async fn accept(
     request.sort_all_objects();
     let origin = Origin {
         name,
-        // W3C Trace Context has a receiver ignore a malformed header.
-        traceparent: text(headers, "traceparent").and_then(|value| value.parse().ok()),
+        traceparent: vouch_telemetry::current_traceparent().or_else(|| traceparent(headers)),
         idempotency: idempotency_key(headers)?.map(|key| Idempotency { key, request: Digest::of_json(&request) }),
     };
     let mut job = submit::submit(store, &submission, &origin).await?;

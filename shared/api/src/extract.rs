@@ -12,7 +12,7 @@ use futures::StreamExt;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 use utoipa::IntoParams;
-use vouch_core::{InvalidId, limits};
+use vouch_core::{InvalidId, TraceParent, limits};
 use vouch_jobs::listing::{Page, PageRequest};
 
 use crate::{Api, Problem};
@@ -118,6 +118,11 @@ pub(crate) async fn read_body(headers: &HeaderMap, body: Body, limit: usize) -> 
 
 pub(crate) fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     headers.get(name)?.to_str().ok()
+}
+
+/// W3C Trace Context has a receiver ignore a malformed header.
+pub(crate) fn traceparent(headers: &HeaderMap) -> Option<TraceParent> {
+    text(headers, "traceparent")?.parse().ok()
 }
 
 pub(crate) fn idempotency_key(headers: &HeaderMap) -> Result<Option<String>, Problem> {

@@ -11,6 +11,7 @@ mod findings;
 mod keys;
 mod lifecycle;
 mod memory;
+mod observation;
 mod openapi;
 mod problem;
 mod reviews;
@@ -23,7 +24,7 @@ mod workspace;
 
 use std::{sync::Arc, time::Duration};
 
-use axum::{Router, http::StatusCode};
+use axum::{Router, http::StatusCode, middleware};
 use utoipa_axum::router::OpenApiRouter;
 use vouch_analyses::Tools;
 use vouch_jobs::Engine;
@@ -60,6 +61,11 @@ pub fn router(api: Api) -> Router {
         .merge(schedules::routes())
         .merge(workspace::routes())
         .merge(keys::routes());
+    let routes = if vouch_telemetry::is_tracing() {
+        routes.route_layer(middleware::from_fn(observation::trace))
+    } else {
+        routes
+    };
     openapi::document(routes)
         .merge(console::routes())
         .fallback(async || Problem::new(StatusCode::NOT_FOUND, "there is no such route"))

@@ -82,11 +82,19 @@ pub struct Envelope {
     /// At most 15 minutes ahead.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub not_before: Option<Timestamp>,
+    /// Set when it enters the outbox.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sent_at: Option<Timestamp>,
 }
 
 impl Envelope {
     pub fn new(queue: Queue, job: JobRef, message: Message) -> Self {
-        Self { format: FORMAT_VERSION, queue, job, message, not_before: None }
+        Self { format: FORMAT_VERSION, queue, job, message, not_before: None, sent_at: None }
+    }
+
+    /// Since when it has waited for a worker.
+    pub fn due_at(&self) -> Option<Timestamp> {
+        self.sent_at.max(self.not_before)
     }
 
     pub fn to_json(&self) -> String {

@@ -68,3 +68,11 @@ pub(crate) async fn due(
     alarms.retain(|alarm| alarm.at <= now);
     Ok(alarms)
 }
+
+/// Up to 20,000, the earliest of each shard first.
+pub(crate) async fn all(system: &Store) -> Result<Vec<Alarm>, StoreError> {
+    let shard = async |shard| {
+        system.query::<Alarm>(&Query { limit: 20_000 / usize::from(SHARDS), ..Query::all(partition(shard), "") }).await
+    };
+    Ok(futures::future::try_join_all((0..SHARDS).map(shard)).await?.into_iter().flatten().collect())
+}

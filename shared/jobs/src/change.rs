@@ -1,5 +1,6 @@
 //! Transitions. Each commits with its event, its notification, its next deadline and its share of the quotas.
 
+use jiff::Timestamp;
 use vouch_core::{
     IllegalMove, JobState, StoreError, Trigger,
     ports::{Condition, Write},
@@ -9,7 +10,7 @@ use crate::{
     alarms::{self, Subject},
     job::{self, Event, Job},
     notifications::{self, Kind},
-    quotas, review,
+    observation, quotas, review,
     store::{Store, insert, item},
     sweeper,
 };
@@ -18,6 +19,8 @@ pub(crate) struct Change<'a> {
     store: &'a Store,
     pub job: Job,
     before: Condition,
+    /// When the job entered the state that it is leaving.
+    since: Timestamp,
     events: Vec<Event>,
     pub writes: Vec<Write>,
     /// The most batch jobs that the workspace may be running after this change.
@@ -33,7 +36,15 @@ impl<'a> Change<'a> {
 
     pub fn of(store: &'a Store, job: &Job) -> Self {
         let before = Condition::Tag(job.tag());
-        Self { store, job: job.clone(), before, events: Vec::new(), writes: Vec::new(), batch_slots: None }
+        Self {
+            store,
+            job: job.clone(),
+            before,
+            since: job.updated_at,
+            events: Vec::new(),
+            writes: Vec::new(),
+            batch_slots: None,
+        }
     }
 
     pub fn apply(mut self, trigger: Trigger, reason: &str) -> Result<Self, IllegalMove> {
@@ -65,16 +76,13 @@ impl<'a> Change<'a> {
             Some(first) => self.add_consequences(first.from),
             None => self.writes.push(self.job.fence()),
         }
-        let Self { store, job, events, writes, .. } = self;
+        let Self { store, job, events, writes, since, .. } = self;
         if !store.commit(writes).await? {
             return Ok(None);
         }
         if !events.is_empty() {
             store.engine.watchers.notify(&job.job_id);
-            tracing::info!(
-                workspace = %store.workspace(), job_id = %job.job_id, trace_id = job.traceparent.trace_id(),
-                attempt = job.attempt, status = %job.state, "job"
-            );
+            observation::transitions(store, &job, &events, since).await;
         }
         Ok(Some(job))
     }

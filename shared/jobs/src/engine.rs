@@ -1,13 +1,16 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use quick_cache::sync::Cache;
 use vouch_core::{
     Digest, Envelope, JobId, StoreError, Workspace,
     clock::{Clock, Entropy},
     ports::{Backlog, Blobs, DropFolder, Table, Webhooks},
 };
 
-use crate::{Analysis, ServiceError, StepSpec, store::Store, watchers::Watchers};
+use crate::{Analysis, ServiceError, StepSpec, quotas::Reading, store::Store, watchers::Watchers};
+
+const WORKSPACES_KEPT: usize = 256;
 
 pub struct Ports {
     pub table: Arc<dyn Table>,
@@ -37,6 +40,7 @@ pub struct Engine {
     analyses: Vec<(Box<dyn Analysis>, Digest)>,
     pub(crate) memory: Arc<dyn Recollection>,
     pub(crate) watchers: Watchers,
+    pub(crate) quota_readings: Cache<Workspace, Reading>,
 }
 
 impl Engine {
@@ -50,6 +54,7 @@ impl Engine {
             analyses: analyses.into_iter().map(with_digest).collect(),
             memory,
             watchers: Watchers::default(),
+            quota_readings: Cache::new(WORKSPACES_KEPT),
         })
     }
 

@@ -18,6 +18,7 @@ pub mod keys;
 pub mod lease;
 pub mod listing;
 pub mod notifications;
+mod observation;
 pub mod quotas;
 pub mod results;
 mod retention;

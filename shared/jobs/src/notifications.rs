@@ -5,9 +5,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
 use vouch_core::{
-    JobId, JobState, Message, Queue, StoreError,
+    JobId, JobRef, JobState, Message, Queue, StoreError,
     ports::{Condition, Item, Key, Query, Receipt, Webhook, Write},
 };
+use vouch_telemetry::{Kind as SpanKind, Metric, Span};
 
 use crate::{
     ServiceError,
@@ -108,15 +109,29 @@ pub(crate) fn queue(store: &Store, job: &Job, kind: Kind) -> Vec<Write> {
     vec![insert(key(&job.job_id, &id), &stored), job.send(store, Message::Notify { id })]
 }
 
-pub(crate) async fn deliver(store: &Store, job_id: &JobId, id: &str, receipt: &Receipt) -> Result<(), ServiceError> {
-    let Some(old) = store.item(key(job_id, id)).await? else { return Ok(()) };
+pub(crate) async fn deliver(store: &Store, run: &JobRef, id: &str, receipt: &Receipt) -> Result<(), ServiceError> {
+    let Some(old) = store.item(key(&run.job_id, id)).await? else { return Ok(()) };
     let mut stored: Stored = decode(&old)?;
     if stored.notification.status == Delivery::Delivered {
         return Ok(());
     }
     let secrets = &settings::signing_secrets(store).await?;
-    let webhook = Webhook { url: &stored.url, id, sent_at: store.now(), body: &stored.body, secrets };
+    let span = Span::child(SpanKind::Client, "deliver webhook");
+    let traceparent = span.traceparent().unwrap_or_else(|| run.traceparent.clone());
+    let webhook = Webhook {
+        url: &stored.url,
+        id,
+        sent_at: store.now(),
+        body: &stored.body,
+        traceparent: traceparent.as_str(),
+        secrets,
+    };
     let answer = store.engine.ports.webhooks.send(webhook).await;
+    answer.iter().for_each(|status| _ = span.number("http.response.status_code", *status));
+    if !matches!(answer, Ok(200..=299)) {
+        span.fail("not_received");
+    }
+    drop(span);
     let is_gone = answer == Ok(GONE);
     let error = match answer {
         Ok(200..=299) => None,
@@ -137,6 +152,9 @@ pub(crate) async fn deliver(store: &Store, job_id: &JobId, id: &str, receipt: &R
     }
     writes.push(store.replace(old.key.clone(), Some(&old), &stored));
     let is_recorded = store.commit(writes).await?;
+    if is_recorded && stored.notification.status == Delivery::Undelivered {
+        Metric::DeadLetters.count(&["webhook"]);
+    }
     match error.filter(|_| !is_gone) {
         None if is_recorded => Ok(()),
         cause => Err(StoreError::Unavailable(cause.unwrap_or("another try is under way".into())).into()),

@@ -1,5 +1,7 @@
 //! Backpressure. Work is refused at the door, with a time to come back, and never dropped later.
 
+use std::time::Duration;
+
 use jiff::{Timestamp, tz::Offset};
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
@@ -15,7 +17,11 @@ use crate::{
     store::Store,
 };
 
-const SHARDS: u8 = 8;
+/// DynamoDB cancels transactions that meet on one item. Both counters of all shards fit into one read.
+const SHARDS: u8 = 48;
+/// How long a reading of the counters serves a workspace that is far from its quotas.
+const READING_LIFE: Duration = Duration::from_secs(1);
+const AMPLE_USD: Decimal = Decimal::TEN;
 const OPEN: &str = "open";
 const DAY_SECONDS: i64 = 86_400;
 
@@ -58,19 +64,46 @@ fn cost_counter(now: Timestamp) -> String {
     format!("cost#{}", Offset::UTC.to_datetime(now).date())
 }
 
-/// The open jobs by shard, and the totals.
-async fn read(store: &Store) -> Result<(Vec<i64>, QuotaUse), StoreError> {
-    let counters = [OPEN.to_owned(), cost_counter(store.now())];
-    let keys: Vec<Key> = counters.iter().flat_map(|counter| (0..SHARDS).map(|shard| key(shard, counter))).collect();
-    let mut open: Vec<i64> =
-        store.items(&keys).await?.into_iter().map(|item| item.map_or(0, |item| item.count)).collect();
-    let cost_today_usd = Decimal::new(open.split_off(SHARDS.into()).iter().sum(), 6).normalize();
-    let used = QuotaUse { open_jobs: open.iter().sum(), cost_today_usd };
-    Ok((open, used))
+/// The counters at one time, with what this process has admitted since.
+#[derive(Clone)]
+pub(crate) struct Reading {
+    at: Timestamp,
+    open_by_shard: Vec<i64>,
+    cost_today_usd: Decimal,
+}
+
+impl Reading {
+    async fn take(store: &Store) -> Result<Reading, StoreError> {
+        let at = store.now();
+        let counters = [OPEN.to_owned(), cost_counter(at)];
+        let keys: Vec<Key> = counters.iter().flat_map(|counter| (0..SHARDS).map(|shard| key(shard, counter))).collect();
+        let mut open_by_shard: Vec<i64> =
+            store.items(&keys).await?.into_iter().map(|item| item.map_or(0, |item| item.count)).collect();
+        let cost_today_usd = Decimal::new(open_by_shard.split_off(SHARDS.into()).iter().sum(), 6).normalize();
+        Ok(Reading { at, open_by_shard, cost_today_usd })
+    }
+
+    /// If every submission read every shard, each shard would be as hot as one counter.
+    async fn for_admission(store: &Store, quotas: &Quotas) -> Result<Reading, StoreError> {
+        let is_ample = |reading: &Reading| {
+            store.now() < reading.at + READING_LIFE
+                && reading.open_jobs() < i64::from(quotas.open_jobs / 2)
+                && reading.cost_today_usd + AMPLE_USD < quotas.daily_cost_usd
+        };
+        match store.engine.quota_readings.get(store.workspace()).filter(is_ample) {
+            Some(recent) => Ok(recent),
+            None => Reading::take(store).await,
+        }
+    }
+
+    fn open_jobs(&self) -> i64 {
+        self.open_by_shard.iter().sum()
+    }
 }
 
 pub async fn used(store: &Store) -> Result<QuotaUse, StoreError> {
-    Ok(read(store).await?.1)
+    let reading = Reading::take(store).await?;
+    Ok(QuotaUse { open_jobs: reading.open_jobs(), cost_today_usd: reading.cost_today_usd })
 }
 
 fn overloaded(detail: String, retry_after_seconds: i64) -> ServiceError {
@@ -92,13 +125,15 @@ pub(crate) async fn admit(store: &Store, quotas: &Quotas, job: &mut Job) -> Resu
     if ports.backlog.depth(job.priority.queue()).await? >= ports.max_queue_depth {
         return Err(overloaded("too many jobs wait in the queue".into(), 10));
     }
-    let (open, used) = read(store).await?;
+    let mut used = Reading::for_admission(store, quotas).await?;
     let (limit, shards) = (i64::from(quotas.open_jobs), i64::from(SHARDS));
     let share = |shard: u8| limit / shards + i64::from(i64::from(shard) < limit % shards);
     let mut start = [0];
     store.entropy().fill(&mut start);
-    let mut in_turn = (0..SHARDS).map(|step| start[0].wrapping_add(step) % SHARDS);
-    let shard = in_turn.find(|shard| open[usize::from(*shard)] < share(*shard)).filter(|_| used.open_jobs < limit);
+    let mut in_turn = (0..SHARDS).map(|step| (start[0] % SHARDS + step) % SHARDS);
+    let shard = in_turn
+        .find(|shard| used.open_by_shard[usize::from(*shard)] < share(*shard))
+        .filter(|_| used.open_jobs() < limit);
     let shard = shard.ok_or_else(|| overloaded(format!("the workspace has used its open_jobs quota of {limit}"), 5))?;
     job.quota_shard = shard;
     let mut writes = vec![Write::Add { key: key(shard, OPEN), amount: 1, at_most: Some(share(shard)) }];
@@ -113,7 +148,10 @@ pub(crate) async fn admit(store: &Store, quotas: &Quotas, job: &mut Job) -> Resu
         }
         let amount = i64::try_from(cost * Decimal::from(1_000_000)).unwrap_or(i64::MAX);
         writes.push(Write::Add { key: key(shard, &cost_counter(now)), amount, at_most: None });
+        used.cost_today_usd += cost;
     }
+    used.open_by_shard[usize::from(shard)] += 1;
+    store.engine.quota_readings.insert(store.workspace().clone(), used);
     Ok(writes)
 }
 

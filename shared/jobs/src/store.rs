@@ -13,6 +13,8 @@ use vouch_core::{
     ports::{BlobRef, Condition, Item, Key, Query, SignedUpload, Write},
 };
 
+use vouch_telemetry::{Kind, Span};
+
 use crate::{
     Engine,
     job::Job,
@@ -99,6 +101,21 @@ pub fn decode<T: DeserializeOwned>(item: &Item) -> Result<T, StoreError> {
     Ok(stored.record)
 }
 
+/// `size` is in items, or for a blob in bytes.
+async fn traced<T>(
+    name: &str,
+    size: usize,
+    call: impl Future<Output = Result<T, StoreError>>,
+) -> Result<T, StoreError> {
+    let span = Span::child(Kind::Client, name);
+    span.number("vouch.size", size);
+    call.await.inspect_err(|error| match error {
+        StoreError::ConditionFailed { .. } => {}
+        StoreError::Unavailable(_) => span.fail("unavailable"),
+        StoreError::Refused(_) | StoreError::Unreadable(_) => span.fail("refused"),
+    })
+}
+
 impl Store {
     pub(crate) fn new(engine: Arc<Engine>, workspace: Workspace) -> Self {
         Self { engine, workspace, scope: None }
@@ -147,7 +164,7 @@ impl Store {
         for key in keys {
             self.permit(&key.partition).await?;
         }
-        self.engine.ports.table.get(&self.workspace, keys).await
+        traced("table get", keys.len(), self.engine.ports.table.get(&self.workspace, keys)).await
     }
 
     pub async fn item(&self, key: Key) -> Result<Option<Item>, StoreError> {
@@ -164,7 +181,7 @@ impl Store {
 
     pub async fn query_items(&self, query: &Query) -> Result<Vec<Item>, StoreError> {
         self.permit(&query.partition).await?;
-        self.engine.ports.table.query(&self.workspace, query).await
+        traced("table query", 1, self.engine.ports.table.query(&self.workspace, query)).await
     }
 
     pub async fn query<T: DeserializeOwned>(&self, query: &Query) -> Result<Vec<T>, StoreError> {
@@ -172,7 +189,7 @@ impl Store {
     }
 
     /// `false` if a condition did not hold, so that the caller reads again.
-    pub async fn commit(&self, writes: Vec<Write>) -> Result<bool, StoreError> {
+    pub async fn commit(&self, mut writes: Vec<Write>) -> Result<bool, StoreError> {
         for write in &writes {
             let place = match write {
                 Write::Publish(envelope) if envelope.message == Message::Embed => scope::MEMORY,
@@ -180,7 +197,12 @@ impl Store {
             };
             self.permit(place).await?;
         }
-        match self.engine.ports.table.transact(&self.workspace, writes).await {
+        for write in &mut writes {
+            if let Write::Publish(envelope) = write {
+                envelope.sent_at = Some(self.now());
+            }
+        }
+        match traced("table transact", writes.len(), self.engine.ports.table.transact(&self.workspace, writes)).await {
             Ok(()) => Ok(true),
             Err(StoreError::ConditionFailed { .. }) => Ok(false),
             Err(error) => Err(error),
@@ -216,13 +238,13 @@ impl Store {
 
     pub(crate) async fn put_hashed(&self, blob: &BlobRef, content: Bytes) -> Result<(), StoreError> {
         self.permit(&blob.folder).await?;
-        self.engine.ports.blobs.put(&self.workspace, blob, content).await
+        traced("blob put", blob.bytes, self.engine.ports.blobs.put(&self.workspace, blob, content)).await
     }
 
     /// Content that does not match its hash counts as missing.
     pub async fn find_blob(&self, blob: &BlobRef) -> Result<Option<Bytes>, StoreError> {
         self.permit(&blob.folder).await?;
-        let content = self.engine.ports.blobs.get(&self.workspace, blob).await?;
+        let content = traced("blob get", blob.bytes, self.engine.ports.blobs.get(&self.workspace, blob)).await?;
         Ok(content.filter(|content| Digest::of(content) == blob.sha256))
     }
 

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 use vouch_core::{Digest, DocumentId, JobId, JobState, Policy, TraceParent, limits, ports::Key};
+use vouch_telemetry::{Kind, Span};
 
 use crate::{
     ServiceError,
@@ -121,8 +122,13 @@ pub async fn submit(store: &Store, submission: &Submission, origin: &Origin) -> 
 
 async fn try_submit(store: &Store, submission: &Submission, origin: &Origin) -> Result<Option<Job>, ServiceError> {
     let (analysis, _) = store.engine.analysis(&submission.analysis_type)?;
-    analysis.check_parameters(store, &submission.parameters).await?;
-    let documents = submission.pin(store).await?;
+    let validate = async {
+        analysis.check_parameters(store, &submission.parameters).await?;
+        submission.pin(store).await
+    };
+    let span = Span::child(Kind::Internal, "validate request");
+    let documents = span.run(validate).await.inspect_err(|_| span.fail("refused"))?;
+    drop(span);
     let mut resumable = None;
     if submission.resume {
         // With other models it is another request, since they may read what the earlier job could not.
@@ -174,7 +180,8 @@ pub(crate) async fn draft<'a>(
         state: JobState::Queued,
         attempt: 1,
         priority: priority.unwrap_or(Priority::Interactive),
-        traceparent: traceparent.unwrap_or_else(|| TraceParent::new(store.entropy())),
+        traceparent: (traceparent.or_else(|| Span::entry(Kind::Internal, "submit job", None).traceparent()))
+            .unwrap_or_else(|| TraceParent::new(store.entropy())),
         created_at: now,
         updated_at: now,
         last_event: 0,

@@ -86,7 +86,7 @@ impl Worker {
             }
             let message =
                 format!("the job ran longer than its limit of {} seconds", job.policy.max_running().as_secs());
-            return close(store, &job, "Vouch.TimedOut", message).await;
+            return close(store, &job, TIMED_OUT, message).await;
         }
         if job.state == JobState::Cancelling && job.updated_at + LONGEST_STEP <= now {
             return close(store, &job, LOST, String::new()).await;
@@ -107,6 +107,7 @@ impl Worker {
     }
 }
 
+pub(crate) const TIMED_OUT: &str = "Vouch.TimedOut";
 const LOST: &str = "Vouch.ExecutionLost";
 
 async fn close(store: &Store, job: &Job, code: &str, message: String) -> Result<Option<Timestamp>, ServiceError> {

@@ -7,10 +7,12 @@ use futures::FutureExt;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use vouch_core::{JobRef, JobState, StepError, Trigger, ports::Tasks};
+use vouch_telemetry::Span;
 
 use crate::{
     Engine, ending,
     job::{self, Failure},
+    observation,
     step::Step,
     store::Store,
     waits,
@@ -58,26 +60,61 @@ impl Tasks for JobTasks {
         match handler {
             "await_work" => {
                 let WaitCall { job, wait, chunk, token } = parse(input)?;
-                waits::register(&self.0.store(job.workspace.clone()), &job, &waits::name(&wait, chunk), token)
+                let (store, wait) = (self.0.store(job.workspace.clone()), waits::name(&wait, chunk));
+                Span::of_job(&job, "await_work", None)
+                    .run(waits::register(&store, &job, &wait, token))
                     .await
                     .map(|()| json!({}))
             }
             "close_job" => {
                 let CloseCall { job, error } = parse(input)?;
-                ending::fail(&self.0.store(job.workspace.clone()), &job, error.failure(&self.0)).await?;
+                let store = self.0.store(job.workspace.clone());
+                Span::of_job(&job, "close_job", None).run(ending::fail(&store, &job, error.failure(&self.0))).await?;
                 Ok(json!({}))
             }
-            step => self.step(step, parse(input)?).await.map_err(|error| match error {
-                StepError::Transient(cause) => StepError::Transient(shorten(format!("{step}: {cause}"))),
-                StepError::Permanent(cause) => StepError::Permanent(shorten(format!("{step}: {cause}"))),
-                signal => signal,
-            }),
+            step => self.observe(step, parse(input)?).await,
         }
     }
 }
 
 impl JobTasks {
-    async fn step(&self, name: &str, call: StepCall) -> Result<Value, StepError> {
+    async fn observe(&self, name: &str, call: StepCall) -> Result<Value, StepError> {
+        let (job, store) = (&call.job, &self.0.store(call.job.workspace.clone()));
+        let (span, started_at) = (Span::of_job(job, format_args!("step {name}"), None), store.now());
+        span.number("vouch.try", call.retries + 1);
+        call.chunk.inspect(|chunk| _ = span.number("vouch.chunk", *chunk));
+        let outcome = span.run(Box::pin(self.conceal(store, name, &call))).await;
+        observation::run(store, name, started_at, call.retries > 0);
+        let (job_id, trace_id, attempt) = (job.job_id.as_str(), job.traceparent.trace_id(), job.attempt);
+        let status = outcome.as_ref().map_or_else(StepError::name, |_| "done");
+        span.text("vouch.status", status);
+        match &outcome {
+            Err(StepError::Transient(cause) | StepError::Permanent(cause)) => {
+                span.fail(status);
+                tracing::warn!(job_id, trace_id, step = name, attempt, status, cause, "step");
+            }
+            _ => tracing::debug!(job_id, trace_id, step = name, attempt, status, "step"),
+        }
+        outcome
+    }
+
+    /// A permanent error may quote a document. So it is stored with the job, and the execution's history and the log get none of it.
+    async fn conceal(&self, store: &Store, name: &str, call: &StepCall) -> Result<Value, StepError> {
+        match self.step(name, call).await {
+            Err(StepError::Permanent(cause)) => {
+                let failure =
+                    Failure { step: Some(name.into()), code: StepError::PERMANENT.into(), message: shorten(cause) };
+                Err(match ending::fail(store, &call.job, failure).await {
+                    Ok(()) => StepError::Permanent(format!("{name}: the job's error has the cause")),
+                    Err(error) => StepError::Transient(shorten(format!("{name}: {error}"))),
+                })
+            }
+            Err(StepError::Transient(cause)) => Err(StepError::Transient(shorten(format!("{name}: {cause}")))),
+            other => other,
+        }
+    }
+
+    async fn step(&self, name: &str, call: &StepCall) -> Result<Value, StepError> {
         let (analysis, spec) = self.0.step(name).ok_or_else(|| StepError::permanent("there is no such step"))?;
         let store = self.0.store(call.job.workspace.clone());
         let mut step = Step::open(store.clone(), call.job.clone(), spec, call.chunk, call.retries).await?;
@@ -88,8 +125,6 @@ impl JobTasks {
         };
         let outcome = outcome.unwrap_or_else(|_| Err(StepError::permanent("an internal error stopped the step")));
         if let Err(StepError::Transient(cause)) = &outcome {
-            let (job_id, trace_id) = (&step.job.job_id, step.job.traceparent.trace_id());
-            tracing::warn!(%job_id, trace_id, step = name, cause, "the step will be retried");
             // The store may be what failed. The retry happens either way.
             let _ = step.advance(JobState::Running, Trigger::Retry, &shorten(format!("{name}: {cause}"))).await;
         }

@@ -7,6 +7,7 @@ use vouch_core::{
     Envelope, JobState, Message, Queue, StoreError, Trigger,
     ports::{Consumer, Receipt, Workflow, Write},
 };
+use vouch_telemetry::{Metric, Span};
 
 use crate::{Engine, ServiceError, change::Change, dead_letters, job, notifications, review, store::Store, work};
 
@@ -23,6 +24,26 @@ pub struct Worker {
 #[async_trait]
 impl Consumer for Worker {
     async fn consume(&self, envelope: &Envelope, receipt: &Receipt) -> Result<(), StoreError> {
+        let (Envelope { job, queue, .. }, clock) = (envelope, &self.engine.ports.clock);
+        let (queue, started_at) = (queue.name(), clock.now());
+        if let Some(due_at) = envelope.due_at().filter(|_| receipt.receives == 1) {
+            drop(Span::of_job(job, format_args!("queue wait {queue}"), Some(due_at.min(started_at))));
+            Metric::QueueWait.between(due_at, started_at, &[queue]);
+        }
+        let span = Span::of_job(job, format_args!("process {queue}"), None);
+        span.number("vouch.try", receipt.receives);
+        let handled = span.run(Box::pin(self.handle(envelope, receipt))).await;
+        Metric::WorkerTime.between(started_at, clock.now(), &[queue]);
+        handled.inspect_err(|error| {
+            span.fail("will_be_delivered_again");
+            let (job_id, trace_id) = (job.job_id.as_str(), job.traceparent.trace_id());
+            tracing::warn!(job_id, trace_id, attempt = job.attempt, queue, %error, "a message will be delivered again");
+        })
+    }
+}
+
+impl Worker {
+    async fn handle(&self, envelope: &Envelope, receipt: &Receipt) -> Result<(), StoreError> {
         let (run, store) = (&envelope.job, &self.engine.store(envelope.job.workspace.clone()));
         let handled = match &envelope.message {
             Message::Start { analysis_type, definition } => match self.take_slot(store, envelope).await {
@@ -33,7 +54,7 @@ impl Consumer for Worker {
             Message::Work { wait, round, index } => work::handle(store, envelope, (wait, round, *index), receipt).await,
             Message::Embed => return self.engine.memory.embed(store, envelope).await,
             Message::CheckReview => review::deadlines::keep(store, &run.job_id).await,
-            Message::Notify { id } => notifications::deliver(store, &run.job_id, id, receipt).await,
+            Message::Notify { id } => notifications::deliver(store, run, id, receipt).await,
             Message::DeadLetter { nonce: Some(nonce), .. } => dead_letters::receive(store, run, nonce, receipt).await,
             // It did not pass through SQS, so the stored list is the dead-letter queue.
             Message::DeadLetter { nonce: None, .. } => Ok(()),
@@ -43,9 +64,7 @@ impl Consumer for Worker {
             other => StoreError::Unavailable(other.to_string()),
         })
     }
-}
 
-impl Worker {
     /// Returns whether to start the execution now.
     async fn take_slot(&self, store: &Store, envelope: &Envelope) -> Result<bool, ServiceError> {
         if self.batch_slots.is_none() || envelope.queue != Queue::Batch {

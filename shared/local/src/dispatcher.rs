@@ -162,8 +162,7 @@ async fn deliver(database: &Database, consumer: &dyn Consumer, mut delivery: Del
         }
         database.acknowledge(delivery.id).await
     };
-    let error = handled.await.err()?;
-    tracing::warn!(job_id = %delivery.envelope.job.job_id, %error, "a message will be delivered again");
+    handled.await.err()?;
     delivery.due_at = database.clock.now() + queue.backoff(delivery.receives);
     // If the store is down, the next owner merely tries sooner.
     let _ = database.postpone(&delivery).await;

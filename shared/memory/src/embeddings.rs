@@ -125,6 +125,7 @@ impl Memory {
         let texts: Vec<(&Slot, String)> =
             slots.iter().filter_map(|slot| Some((slot, slot.live()?.record.text()))).collect();
         let Some(model) = self.allowed_model(store).await?.filter(|_| !texts.is_empty()) else { return Ok(writes) };
+        vouch_telemetry::Metric::BatchFill.record(texts.len() as f64 / BATCH as f64, &["embeddings"]);
         let short: Vec<String> = texts.iter().map(|(_, text)| shorten(text, LONGEST_TEXT)).collect();
         let vectors = self.gateway.embed(&short.iter().map(String::as_str).collect::<Vec<_>>(), BATCH_TIME).await;
         for ((slot, text), components) in texts.iter().zip(vectors.map_err(StoreError::Unavailable)?) {

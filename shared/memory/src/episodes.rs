@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use vouch_core::{
-    JobId, RecordId, StoreError,
+    Digest, JobId, RecordId, StoreError,
     ports::{Condition, Item, Key, Write},
 };
 use vouch_documents::period::Period;
@@ -13,13 +13,15 @@ use vouch_jobs::{
 
 use crate::{
     Author, Draft, Grounds, Kind, Memory, Record, Stored, get_all,
-    index::{self, Term, Walk},
+    index::{Term, Walk},
     records::{Content, Slot},
     staleness,
 };
 
 /// More than one, because the latest may belong to a job that never completed, or has been deleted.
 const EPISODES_PER_SUBJECT: usize = 4;
+/// Every completion writes a mark, and DynamoDB cancels transactions that meet on one item.
+const CHANGE_MARKS: u8 = 32;
 
 impl Memory {
     /// The writes that remember the step's job. They go last among its effects, and each is a group of its own.
@@ -41,12 +43,15 @@ fn change_key(task: &str, shard: u8) -> Key {
 }
 
 pub(crate) fn mark_change(store: &Store, episode: &Record) -> Write {
-    Write::Put(item(change_key(&episode.task, index::shard(episode)), "", &store.now()), Condition::Any)
+    Write::Put(
+        item(change_key(&episode.task, Digest::of(episode.id.as_str()).shard(CHANGE_MARKS)), "", &store.now()),
+        Condition::Any,
+    )
 }
 
 /// When an episode of the task was last added or deleted.
 pub(crate) async fn last_change(store: &Store, task: &str) -> Result<Option<Timestamp>, StoreError> {
-    let keys: Vec<Key> = (0..index::SHARDS).map(|shard| change_key(task, shard)).collect();
+    let keys: Vec<Key> = (0..CHANGE_MARKS).map(|shard| change_key(task, shard)).collect();
     Ok(store.records(&keys).await?.into_iter().flatten().max())
 }
 

@@ -9,6 +9,7 @@ use vouch_jobs::{
     listing::{PageRequest, cursor},
     store::Store,
 };
+use vouch_telemetry::{Kind as SpanKind, Span, Text, annotate, annotate_list};
 
 use crate::{
     Kind, Memory, Shown, get_all,
@@ -57,6 +58,10 @@ impl Memory {
         filter: &Filter<'_>,
         page: &PageRequest,
     ) -> Result<Findings, ServiceError> {
+        Span::child(SpanKind::Internal, "retrieve memory").run(self.retrieve(store, filter, page)).await
+    }
+
+    async fn retrieve(&self, store: &Store, filter: &Filter<'_>, page: &PageRequest) -> Result<Findings, ServiceError> {
         if filter.query.is_some_and(|query| query.len() > LONGEST_QUERY) {
             return Err(ServiceError::Invalid(format!("q has at most {LONGEST_QUERY} bytes")));
         }
@@ -74,6 +79,9 @@ impl Memory {
         let mut ranked = ranking::order(&scores);
         ranked.truncate(page.limit);
         let ids: Vec<RecordId> = ranked.iter().map(|(at, _)| entries[*at].id.clone()).collect();
+        annotate("vouch.retrieval.candidates", entries.len() as i64);
+        annotate_list("vouch.retrieval.chunks", ids.iter().map(|id| Text::from(id.to_string())));
+        annotate_list("vouch.retrieval.scores", ranked.iter().map(|(_, score)| f64::from(*score)));
         let found = get_all(store, &ids).await?.into_iter().zip(ranked);
         let (stored, scores): (Vec<_>, Vec<_>) =
             found.filter_map(|(stored, (_, score))| Some((stored?, score))).unzip();

@@ -107,7 +107,7 @@ fn verdicts(outcome: &Outcome) -> Table<'_> {
         ("Invoice", 16),
         ("Date", 10),
         (">Amount due", 13),
-        (">Less", 12),
+        (">Less, net", 12),
         (">Payable", 13),
         ("Currency", 8),
         ("Reason", 36),

@@ -40,13 +40,14 @@ impl Webhooks for HttpWebhooks {
         address::check(url, self.allows_private)
     }
 
-    async fn send(&self, Webhook { url, id, sent_at, body, secrets }: Webhook<'_>) -> Result<u16, String> {
+    async fn send(&self, Webhook { url, id, sent_at, body, traceparent, secrets }: Webhook<'_>) -> Result<u16, String> {
         self.check(url)?;
         let sign =
             |secret: &String| standardwebhooks::Webhook::new(secret)?.sign(id, sent_at.as_second(), body.as_bytes());
         let signatures = secrets.iter().map(sign).collect::<Result<Vec<_>, _>>().map_err(|error| error.to_string())?;
         let request = (self.client()?.post(url).body(body.to_owned()))
             .header("content-type", "application/json")
+            .header("traceparent", traceparent)
             .header("webhook-id", id)
             .header("webhook-timestamp", sent_at.as_second())
             .header("webhook-signature", signatures.join(" "));

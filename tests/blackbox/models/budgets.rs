@@ -80,7 +80,9 @@ async fn an_outage_ends_as_a_dead_letter_and_a_redrive_renews_no_spend() {
     let job = case.client.settled(&job_id, "failed").await;
     assert_holds(&job["error"]["message"], "status 503");
     assert!(job["usage"]["model_calls"] == 1 && !job.to_string().contains(KEY), "{job}");
-    assert_eq!(column(&case.client.all("/dead-letters", "dead_letters", 10).await, "job_id"), [&job_id]);
+    let dead_letters = case.client.all("/dead-letters", "dead_letters", 10).await;
+    assert_eq!(column(&dead_letters, "job_id"), [&job_id]);
+    assert!([KEY, &case.script.marker].iter().all(|kept| !json!(dead_letters).to_string().contains(kept)));
 
     is_down.store(false, Ordering::SeqCst);
     let before = case.script.calls().len();

@@ -7,12 +7,14 @@ mod ladder;
 mod matching;
 mod memory;
 mod summary;
+mod telemetry;
 
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 use vouch_tests::{
     client::{Client, reconciliation},
+    collector,
     fixtures::{letter, transcript},
     model::{self, Call, Say, Script},
     server::Stack,
@@ -26,7 +28,13 @@ struct Case {
 
 /// A workspace with the fixtures' prices, and their letter as `letter.txt`.
 async fn case(answers: impl Fn(&Call) -> Say + Send + Sync + 'static) -> Case {
-    let (script, stack) = (Script::new(answers), Stack::start_with(crate::VOUCH, model::settings()).await);
+    let watched = [
+        ("OTEL_EXPORTER_OTLP_ENDPOINT", &**collector::URL),
+        ("OTEL_BSP_SCHEDULE_DELAY", "200"),
+        ("VOUCH_METRICS_NAMESPACE", "Vouch/test"),
+    ];
+    let settings = model::settings().into_iter().chain(watched.map(|(name, value)| (name, value.to_owned()))).collect();
+    let (script, stack) = (Script::new(answers), Stack::start_with(crate::VOUCH, settings).await);
     let client = stack.workspace();
     client.put_prices().await;
     client.put_invoice("letter.txt", letter(&script.marker)).await;

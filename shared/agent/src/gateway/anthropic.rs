@@ -43,6 +43,8 @@ pub(super) fn reply(body: &Value) -> Option<Reply> {
     let (blocks, usage) = (body["content"].as_array()?, &body["usage"]);
     let of_type = |kind: &'static str| blocks.iter().filter(move |block| block["type"] == kind);
     Some(Reply {
+        model: body["model"].as_str().map(str::to_owned),
+        is_recalled: false,
         text: of_type("text").map(|block| text(&block["text"])).collect(),
         calls: of_type("tool_use")
             .map(|call| ToolCall {

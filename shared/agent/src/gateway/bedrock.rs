@@ -58,6 +58,8 @@ pub(super) fn reply(body: &Value) -> Option<Reply> {
         arguments: call["input"].to_string(),
     };
     Some(Reply {
+        model: None,
+        is_recalled: false,
         text: blocks.iter().map(|block| text(&block["text"])).collect(),
         calls: blocks.iter().filter_map(|block| block.get("toolUse")).map(call).collect(),
         stop: stop(&body["stopReason"]),

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use vouch_core::Route;
 
 use super::{Gateway, bedrock};
-use crate::{Provider, chat::CallError};
+use crate::{Provider, chat::CallError, observation};
 
 impl Gateway {
     pub fn embedder(&self) -> Option<Route> {
@@ -16,7 +16,12 @@ impl Gateway {
     /// One vector for each text. An error names neither a text nor the key.
     pub async fn embed(&self, texts: &[&str], time: Duration) -> Result<Vec<Vec<f32>>, String> {
         let model = self.embedder.as_ref().ok_or("no embedding model is set")?;
-        let post = async |call| match self.post(model, call, "memory", time).await {
+        let span = observation::span("embeddings", model);
+        let post = async |call| match span
+            .run(self.post(model, call, None, time))
+            .await
+            .inspect_err(|_| span.fail("no_answer"))
+        {
             Ok(Some(body)) => Ok(body),
             Ok(None) => Err(format!("the texts are too long for {}", model.name)),
             Err(CallError::Unavailable { cause, .. } | CallError::Refused(cause)) => {

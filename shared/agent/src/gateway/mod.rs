@@ -10,7 +10,8 @@ use std::{env, sync::OnceLock, time::Duration};
 use async_trait::async_trait;
 use reqwest::{Client, RequestBuilder, Response, StatusCode, redirect};
 use serde_json::Value;
-use vouch_core::{Route, StoreError};
+use vouch_core::{JobRef, Route, StoreError};
+use vouch_telemetry::{Metric, current_traceparent};
 
 use crate::{
     Model, Provider, Role,
@@ -83,7 +84,7 @@ impl Gateway {
         &self,
         model: &Model,
         request: &Request<'_>,
-        caller: &str,
+        caller: Option<&JobRef>,
         time: Duration,
     ) -> Result<Reply, CallError> {
         let (call, parse): (_, fn(&Value) -> Option<Reply>) = match model.provider {
@@ -91,7 +92,14 @@ impl Gateway {
             Provider::Anthropic => (anthropic::request(model, request), anthropic::reply),
             Provider::Bedrock => (bedrock::request(model, request), bedrock::reply),
         };
-        let empty = |stop, tokens| Reply { text: String::new(), calls: Vec::new(), stop, tokens };
+        let empty = |stop, tokens| Reply {
+            text: String::new(),
+            calls: Vec::new(),
+            stop,
+            tokens,
+            model: None,
+            is_recalled: false,
+        };
         Ok(match self.post(model, call, caller, time).await? {
             Some(body) => parse(&body).unwrap_or(empty(Stop::Interrupted, None)),
             None => empty(Stop::TooLong, Some((0, 0))),
@@ -103,29 +111,36 @@ impl Gateway {
         &self,
         model: &Model,
         call: (String, Value),
-        caller: &str,
+        caller: Option<&JobRef>,
         time: Duration,
     ) -> Result<Option<Value>, CallError> {
         let unavailable =
             |cause: String, may_be_billed| CallError::Unavailable { cause, retry_after: None, may_be_billed };
         let credential = match &model.key {
             Some(key) => Credential::Key(key.clone()),
-            None => self.keys.credential(model, caller).await.map_err(|error| match error {
-                StoreError::Unavailable(cause) => {
-                    unavailable(format!("its credentials are unavailable: {cause}"), false)
-                }
-                other => CallError::Refused(format!("it has no credentials: {other}")),
-            })?,
+            None => self.keys.credential(model, caller.map_or("vouch", |job| job.job_id.as_str())).await.map_err(
+                |error| match error {
+                    StoreError::Unavailable(cause) => {
+                        unavailable(format!("its credentials are unavailable: {cause}"), false)
+                    }
+                    other => CallError::Refused(format!("it has no credentials: {other}")),
+                },
+            )?,
         };
         let failed = |error: reqwest::Error| match () {
             () if error.is_builder() => CallError::Refused("its key or its address cannot be sent".into()),
             () if error.is_connect() => unavailable("it cannot be reached".into(), false),
             () if error.is_timeout() => {
+                Metric::Timeouts.count(&["model"]);
                 unavailable(format!("it did not answer within {} seconds", time.as_secs()), true)
             }
             () => unavailable("the connection broke".into(), true),
         };
-        let response = self.prepare(model, call, credential)?.timeout(time).send().await.map_err(failed)?;
+        let traceparent = current_traceparent().or(caller.map(|job| job.traceparent.clone()));
+        let request = traceparent
+            .iter()
+            .fold(self.prepare(model, call, credential)?, |request, own| request.header("traceparent", own.as_str()));
+        let response = request.timeout(time).send().await.map_err(failed)?;
         let status = response.status();
         let retry_after = response
             .headers()

@@ -46,6 +46,8 @@ pub(super) fn reply(body: &Value) -> Option<Reply> {
         }
     };
     Some(Reply {
+        model: body["model"].as_str().map(str::to_owned),
+        is_recalled: false,
         text: text(&message["content"]),
         calls: message["tool_calls"].as_array().into_iter().flatten().map(call).collect(),
         stop: match choice["finish_reason"].as_str() {

@@ -7,6 +7,7 @@ use vouch_jobs::{
     step::Step,
     store::{INLINE_LIST_BYTES, Payload, to_json},
 };
+use vouch_telemetry::Metric;
 
 const CHUNK_DOCUMENTS: usize = 100;
 const CHUNK_BYTES: usize = 8 * 1024 * 1024;
@@ -18,8 +19,10 @@ const TRANSFERS: usize = 16;
 /// Each payload is a list of pinned documents.
 pub(crate) async fn keep(step: &Step, documents: &[Pinned]) -> Result<Vec<Payload>, StoreError> {
     let folder = step.folder();
+    let lists = cut(documents);
+    Metric::BatchFill.record(documents.len() as f64 / (lists.len().max(1) * CHUNK_DOCUMENTS) as f64, &["chunks"]);
     let lists: Vec<_> =
-        cut(documents).into_iter().map(|list| step.store.keep(&folder, to_json(&list), INLINE_LIST_BYTES)).collect();
+        lists.into_iter().map(|list| step.store.keep(&folder, to_json(&list), INLINE_LIST_BYTES)).collect();
     stream::iter(lists).buffered(TRANSFERS).try_collect().await
 }
 

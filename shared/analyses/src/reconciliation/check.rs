@@ -8,6 +8,7 @@ use vouch_jobs::{
 };
 
 use vouch_memory::Memory;
+use vouch_telemetry::{Kind, Span};
 
 use super::{
     EXTRACT, MATCH, RULES, TERMS, match_task,
@@ -72,10 +73,13 @@ pub(super) async fn find_products(
 ) -> Result<Vec<InvoiceMatches>, StepError> {
     let loaded = prices.terms(store, terms).await?;
     let mut matcher = Matcher::new(&loaded.terms, readings);
+    let (span, mut searched) = (Span::child(Kind::Internal, "retrieve prices"), 0);
     while let Some(wanted) = matcher.next_shard() {
-        let shard = prices.shard(store, &loaded.shards[wanted.catalog][wanted.shard]).await?;
+        searched += 1;
+        let shard = span.run(prices.shard(store, &loaded.shards[wanted.catalog][wanted.shard])).await?;
         matcher.search(wanted, &shard).map_err(StepError::permanent)?;
     }
+    span.number("vouch.retrieval.shards", searched);
     Ok(matcher.finish())
 }
 

@@ -26,6 +26,11 @@ pub(super) async fn run(tools: &Tools, work: &Work, document: &Pinned) -> Result
             Err(fault) => return Ok(unread(document, fault.to_string())),
         };
         let parts = Parts { prompt: CONTRACT, listing: &text.0, preamble: "", parts: text.0.parts(&text.passages()) };
+        // Each is named by its first line.
+        vouch_telemetry::annotate_list(
+            "vouch.retrieval.chunks",
+            parts.parts.iter().filter_map(|lines| Some(*lines.first()? as i64)),
+        );
         let (check, mut model) = (|claims: ClauseClaims, lines: &[usize]| text.check(&claims, lines), None);
         let reading = match parts.read(&mut tools.session(work), &mut model, &check).await.map_err(halted)? {
             Ok(parts) => {

@@ -75,10 +75,12 @@ fn best<T>(
         ranked.insert(ranked.partition_point(|(better, _)| *better >= likeness), (likeness, entry));
         ranked.truncate(MOST_RESULTS);
     }
-    Found {
-        results: ranked.into_iter().filter(|(likeness, _)| *likeness > 0.0).map(|(_, entry)| show(entry)).collect(),
-        is_partial,
-    }
+    let (scores, results) = ranked
+        .into_iter()
+        .filter(|(likeness, _)| *likeness > 0.0)
+        .map(|(likeness, entry)| (likeness, show(entry)))
+        .unzip();
+    Found { results, scores, is_partial }
 }
 
 #[async_trait]
@@ -106,7 +108,7 @@ impl Toolbox for MatchTools<'_> {
             GET_PRODUCT => {
                 compute(size, move || Found {
                     results: find_product(&lists, &query).iter().map(|product| json!(product)).collect(),
-                    is_partial: false,
+                    ..Found::default()
                 })
                 .await
             }

@@ -183,6 +183,10 @@ impl Toolbox for Recall<'_> {
             self.memory.search(&self.work.store, &filter, &PageRequest { cursor: None, limit: MOST_RECALLED }).await;
         let found = found.map_err(|error| StoreError::Unavailable(error.to_string()))?;
         let show = |Shown { record, stale, changes, .. }| json!({ "task": record.task, "summary": record.summary, "stale": stale, "changes": changes });
-        Ok(Found { is_partial: found.next_cursor.is_some(), results: found.records.into_iter().map(show).collect() })
+        Ok(Found {
+            is_partial: found.next_cursor.is_some(),
+            results: found.records.into_iter().map(show).collect(),
+            ..Found::default()
+        })
     }
 }

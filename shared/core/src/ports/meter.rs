@@ -1,7 +1,18 @@
+use std::time::Duration;
+
 use async_trait::async_trait;
 use serde_json::value::RawValue;
 
-use crate::{Digest, Spend, StoreError};
+use crate::{Activity, Digest, Spend, StoreError};
+
+/// A call of a model or a tool that has just ended.
+pub struct Call<'a> {
+    pub activity: Activity,
+    pub name: &'a str,
+    pub took: Duration,
+    pub reserved: Spend,
+    pub used: Spend,
+}
 
 /// Keeps a job's budget, and the answers that it has paid for.
 #[async_trait]
@@ -12,6 +23,6 @@ pub trait Meter: Send + Sync {
     /// stays spent.
     async fn reserve(&self, most: Spend) -> Result<Result<(), &'static str>, StoreError>;
 
-    /// Corrects the reservation by `change`, and records the answer, both or neither.
-    async fn settle(&self, change: Spend, answer: Option<(&Digest, Box<RawValue>)>) -> Result<(), StoreError>;
+    /// Corrects the reservation to what the call used, and records the call and its answer, all or none.
+    async fn settle(&self, call: Call<'_>, answer: Option<(&Digest, Box<RawValue>)>) -> Result<(), StoreError>;
 }

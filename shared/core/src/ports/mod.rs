@@ -10,7 +10,7 @@ mod workflow;
 
 pub use blobs::{BlobRef, Blobs, SignedUpload};
 pub use drop_folder::{DropFolder, Dropped};
-pub use meter::Meter;
+pub use meter::{Call, Meter};
 pub use queues::{Backlog, Consumer, Receipt};
 pub use table::{Condition, Item, Key, Query, Table, Write, check_transaction};
 pub use webhooks::{Webhook, Webhooks};

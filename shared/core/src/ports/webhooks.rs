@@ -7,6 +7,7 @@ pub struct Webhook<'a> {
     pub id: &'a str,
     pub sent_at: Timestamp,
     pub body: &'a str,
+    pub traceparent: &'a str,
     /// One signature is made with each.
     pub secrets: &'a [String],
 }

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use serde_json::value::RawValue;
 use vouch_core::{
     Digest, Spend, StoreError,
-    ports::{Condition, Key, Meter, Write},
+    ports::{Call, Condition, Key, Meter, Write},
 };
 
 use super::Work;
@@ -12,6 +12,7 @@ use crate::{
     job::{self, Job, Usage},
     quotas,
     store::{INLINE_BYTES, Payload, Store, item},
+    timeline::Phase,
 };
 
 fn counters(job: &Job) -> [Key; 5] {
@@ -71,15 +72,17 @@ impl Meter for Work {
         passed.map(Err).ok_or_else(|| StoreError::Unavailable("the job changed while a task ran".into()))
     }
 
-    async fn settle(&self, change: Spend, answer: Option<(&Digest, Box<RawValue>)>) -> Result<(), StoreError> {
-        let mut writes = self.add(change, None);
+    async fn settle(&self, call: Call<'_>, answer: Option<(&Digest, Box<RawValue>)>) -> Result<(), StoreError> {
+        let (mut writes, now) = (self.add(call.used - call.reserved, None), self.store.now());
+        writes.push(
+            Phase::new(call.activity, call.name, now - call.took, now)
+                .costing(call.used)
+                .record(&self.store, &self.job.job_id),
+        );
         if let Some((call, json)) = answer {
             let payload = self.store.keep(&job::folder(&self.job.job_id), json, INLINE_BYTES).await?;
             writes.push(Write::Put(item(self.call_key(call), "", &payload), Condition::Any));
         }
-        if !writes.is_empty() {
-            self.store.unscoped().commit(writes).await?;
-        }
-        Ok(())
+        self.store.unscoped().commit(writes).await.map(drop)
     }
 }

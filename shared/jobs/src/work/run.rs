@@ -6,7 +6,7 @@ use futures::FutureExt;
 use jiff::Timestamp;
 use serde_json::value::RawValue;
 use vouch_core::{
-    Envelope, StepError, StoreError,
+    Activity, Envelope, Queue, StepError, StoreError,
     ports::{Condition, Key, Receipt, Write},
 };
 
@@ -15,8 +15,10 @@ use crate::{
     ServiceError, ending,
     job::{self, Failure, Job},
     lease::Lease,
+    observation,
     store::{INLINE_BYTES, Payload, Store, item},
     tasks::stopped,
+    timeline::Phase,
     waits::Wait,
 };
 
@@ -25,6 +27,8 @@ pub struct Work {
     /// Reaches only the job, its documents and the memory.
     pub store: Store,
     pub job: Job,
+    /// The one that handed the task out.
+    pub step: String,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -73,7 +77,19 @@ pub(crate) async fn handle(
     let assignment = Assignment { store, envelope, wait, round, index };
     let Some((job, wait)) = assignment.current().await? else { return Ok(()) };
     let Some(round) = wait.state.round.filter(|_| job.state.is_open()) else { return assignment.finish(None).await };
+    vouch_telemetry::annotate("vouch.step", round.step.clone());
+    let started_at = store.now();
     let outcome = assignment.run(job, &round.step, &round.tasks).await;
+    let (queue, due_at) = (envelope.queue.name(), envelope.due_at().filter(|_| receipt.receives == 1));
+    observation::run(store, queue, started_at, receipt.receives > 1);
+    // A model's calls are recorded one by one.
+    let read = (envelope.queue == Queue::Ocr).then(|| Phase::new(Activity::Ocr, &round.step, started_at, store.now()));
+    let phases: Vec<Phase> =
+        due_at.map(|due_at| Phase::new(Activity::Queued, queue, due_at, started_at)).into_iter().chain(read).collect();
+    if !phases.is_empty() {
+        // The timeline is not worth running the task again for.
+        let _ = store.commit(phases.iter().map(|phase| phase.record(store, &envelope.job.job_id)).collect()).await;
+    }
     let failure = |error: StepError| Failure {
         step: Some(round.step.clone()),
         code: error.name().into(),
@@ -120,7 +136,7 @@ impl Assignment<'_> {
             Ok(lease) => lease,
             Err(not_before) => return Ok(Err(not_before)),
         };
-        let work = Work { store: self.store.scoped_to(&job), job };
+        let work = Work { store: self.store.scoped_to(&job), job, step: step.into() };
         let run = async {
             if self.store.item(key.clone()).await?.is_some() {
                 return Ok(None);

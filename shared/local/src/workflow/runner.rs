@@ -95,8 +95,8 @@ impl Runner {
         };
         match walk.branch(&definition, String::new(), execution.job.execution_input()).await {
             Ok(_) => {}
-            Err(Halt::Error { name, cause }) => {
-                tracing::debug!(job_id = %execution.job.job_id, error = name, cause, "the execution failed");
+            Err(Halt::Error { name, .. }) => {
+                tracing::debug!(job_id = %execution.job.job_id, error = name, "the execution failed");
             }
             Err(Halt::Suspended { deadline }) => {
                 return execution
