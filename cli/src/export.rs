@@ -7,14 +7,16 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use vouch_analyses::facts::{Fact, ReportFormat};
-use vouch_api::Overview;
+use vouch_analyses::{
+    facts::{Fact, ReportFormat},
+    reconciliation::Report,
+};
 use vouch_core::JobId;
 use vouch_memory::Findings;
 
 use crate::{
     args::by_name,
-    client::{Call, Client, query},
+    client::{Call, Client},
     output::printable,
 };
 
@@ -63,30 +65,33 @@ impl Options {
                 None => remembered_format(client).await?.unwrap_or(ReportFormat::Xlsx),
             };
             let path = if path.extension().is_some() { path.clone() } else { path.with_extension(format.extension()) };
-            download(client, job_id, format, None, &path).await?;
+            let call = Call::get(format!("/analyses/{job_id}/export?format={}", format.extension()));
+            save(&path, &client.bytes(call.header("accept", "application/octet-stream")).await?)?;
         }
-        let Some(folder) = &self.statements else { return Ok(()) };
-        let overview: Overview = client.json(Call::get(format!("/analyses/{job_id}/overview"))).await?;
-        let (format, mut taken) = (remembered_format(client).await?.unwrap_or(ReportFormat::Html), HashSet::new());
-        fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
-        for supplier in overview.disputed_suppliers {
-            // A supplier chooses its own name, which must not choose the path.
-            let mut name: String =
-                supplier.chars().take(50).map(|c| if c.is_alphanumeric() { c } else { '-' }).collect();
-            while !taken.insert(name.to_lowercase()) {
-                name = format!("{name:.50}-{}", taken.len());
-            }
-            download(
-                client,
-                job_id,
-                format,
-                Some(supplier),
-                &folder.join(format!("statement-{name}.{}", format.extension())),
-            )
-            .await?;
+        if let Some(folder) = &self.statements {
+            write_statements(client, job_id, folder).await?;
         }
         Ok(())
     }
+}
+
+/// Written here, because the server would read the whole result again for each supplier.
+async fn write_statements(client: &Client, job_id: &JobId, folder: &Path) -> Result<()> {
+    let current = client.list(&format!("/analyses/{job_id}/findings?"), "findings", usize::MAX).await?;
+    let mut report: Report = client.json(Call::get(format!("/analyses/{job_id}/result"))).await?;
+    report.outcome.exceptions = current;
+    let (format, mut taken) = (remembered_format(client).await?.unwrap_or(ReportFormat::Html), HashSet::new());
+    fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
+    for supplier in vouch_reports::disputed_suppliers(&report.outcome) {
+        // A supplier chooses its own name, which must not choose the path.
+        let mut name: String = supplier.chars().take(50).map(|c| if c.is_alphanumeric() { c } else { '-' }).collect();
+        while !taken.insert(name.to_lowercase()) {
+            name = format!("{name}-{}", taken.len());
+        }
+        let statement = vouch_reports::statement(&report, supplier).context("a disputed supplier has no statement")?;
+        save(&folder.join(format!("statement-{name}.{}", format.extension())), &statement.write(format)?)?;
+    }
+    Ok(())
 }
 
 async fn remembered_format(client: &Client) -> Result<Option<ReportFormat>> {
@@ -98,18 +103,7 @@ async fn remembered_format(client: &Client) -> Result<Option<ReportFormat>> {
     Ok(if let Some(Fact::ReportFormat { format }) = Fact::of(&record) { Some(format) } else { None })
 }
 
-async fn download(
-    client: &Client,
-    job_id: &JobId,
-    format: ReportFormat,
-    supplier: Option<String>,
-    path: &Path,
-) -> Result<()> {
-    let url = format!(
-        "/analyses/{job_id}/export?{}",
-        query([("format", Some(format.extension().into())), ("supplier", supplier)])
-    );
-    let content = client.bytes(Call::get(url).header("accept", "application/octet-stream")).await?;
+fn save(path: &Path, content: &[u8]) -> Result<()> {
     fs::write(path, content).with_context(|| path.display().to_string())?;
     eprintln!("Wrote {}", printable(&path.display().to_string()));
     Ok(())

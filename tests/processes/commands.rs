@@ -129,3 +129,24 @@ fn spend_and_memory_follow_the_jobs() {
     run(vouch.command(&format!("memory delete {id}")), 0);
     assert!(run(vouch.command("memory search --entity beta"), 0).0.contains("No record"));
 }
+
+#[test]
+fn statements_follow_the_statuses_and_an_export_spares_its_inputs() {
+    let vouch = install(0);
+    let result = run_json(vouch.command("demo --json --statements demo"), 0);
+    let statement = fs::read_to_string(vouch.path("demo/statement-Kestrel-Medical.html")).unwrap();
+    assert!(
+        statement.contains("788.00 EUR") && statement.contains("<td>Freight</td>") && !statement.contains("Moorland"),
+        "{result}"
+    );
+
+    let vouch = install(2);
+    assert!(run(vouch.command(&format!("{RECONCILE} --export catalog.csv")), 2).1.contains("one of the files"));
+    let result = run_json(vouch.command(&format!("{RECONCILE} --export report.csv")), 1);
+    assert_eq!(fs::read_to_string(vouch.path("report.csv")).unwrap().matches("price_above_agreed").count(), 2);
+    let (job, first) = (text(&result["job_id"]), text(&result["exceptions"][0]["id"]));
+    run(vouch.command(&format!("jobs findings {job} --set waived --finding {first}")), 0);
+    vouch.command(&format!("jobs result {job} --statements letters")).output().unwrap();
+    let letter = fs::read_dir(vouch.path("letters")).unwrap().next().unwrap().unwrap().path();
+    assert!(fs::read_to_string(letter).unwrap().contains("They bill 2.00 EUR more"));
+}

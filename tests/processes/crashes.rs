@@ -101,7 +101,12 @@ async fn after_ctrl_c_the_same_command_finishes_the_same_job() {
     let interrupt = Command::new("sh").args(["-c", &format!("kill -INT {}", process.0.id())]).status();
     assert!(interrupt.unwrap().success());
     assert_eq!(process.0.wait().unwrap().code(), Some(130));
-    let show = || run_json(vouch.command(&format!("jobs show {} --json", text(&job["job_id"]))), 0);
+    let show = || {
+        let mut shown = run_json(vouch.command(&format!("jobs show {} --json", text(&job["job_id"]))), 0);
+        // An open job's timeline runs up to the present.
+        shown.as_object_mut().unwrap().remove("timeline").unwrap();
+        shown
+    };
     let before = show();
     tokio::time::sleep(Duration::from_millis(50)).await;
     assert_eq!(before, show(), "looking at a job must not run it");

@@ -61,7 +61,7 @@ export class Form {
       first = start;
       const add = () => draw(Math.floor((items.push({}) - 1) / LINES_PER_PAGE) * LINES_PER_PAGE);
       const turn = (label, to) => to >= 0 && to < items.length && button(label, () => draw(to));
-      const rows = table([...Object.values(ITEM), ">Adds up", "Match to code"], items.slice(first, first + LINES_PER_PAGE).map(row));
+      const rows = table([...Object.values(ITEM), ">Sum", "Match to code"], items.slice(first, first + LINES_PER_PAGE).map(row));
       fill(lines, items.length > 0 && rows, h(".row", turn("Earlier lines", first - LINES_PER_PAGE), turn("More lines", first + LINES_PER_PAGE), this.isEditable && button("Add a line", add, "button.link")));
       showSums();
     };

@@ -27,19 +27,19 @@ pub(crate) fn routes() -> OpenApiRouter<Api> {
         .routes(routes!(list_verdicts))
 }
 
-#[derive(Serialize, Deserialize, ToSchema)]
-pub struct Overview {
-    pub headlines: Vec<String>,
+#[derive(Serialize, ToSchema)]
+struct Overview {
+    headlines: Vec<String>,
     /// How it differed from the last check of its invoices.
-    pub changes: Option<String>,
+    changes: Option<String>,
     /// The first hundred.
-    pub warnings: Vec<String>,
+    warnings: Vec<String>,
     /// How many invoices have each verdict.
-    pub hold: usize,
-    pub pay_less: usize,
-    pub pay: usize,
+    hold: usize,
+    pay_less: usize,
+    pay: usize,
     /// Those that an export has a statement for.
-    pub disputed_suppliers: Vec<String>,
+    disputed_suppliers: Vec<String>,
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -29,7 +29,6 @@ use utoipa_axum::router::OpenApiRouter;
 use vouch_analyses::Tools;
 use vouch_jobs::Engine;
 
-pub use findings::Overview;
 pub use memory::Inspected;
 pub use problem::Problem;
 pub use sources::Source;

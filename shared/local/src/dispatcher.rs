@@ -21,7 +21,9 @@ use vouch_core::{
 use crate::{Database, messages::Delivery};
 
 pub(crate) fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from)
+    // Each look reads the control group's files.
+    static CORES: std::sync::OnceLock<usize> = std::sync::OnceLock::new();
+    *CORES.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from))
 }
 
 /// In all, and for one workspace.

@@ -25,16 +25,17 @@ impl Table for Database {
         let now = self.clock.now().as_second();
         self.read(|connection| {
             // One read transaction takes the file locks once, not once a key.
-            let snapshot = (keys.len() > 1).then(|| connection.unchecked_transaction()).transpose()?;
+            let run = |sql| if keys.len() > 1 { connection.prepare_cached(sql)?.execute([]) } else { Ok(0) };
+            run("BEGIN")?;
             let mut select =
                 connection.prepare_cached(select_live!("sort, tag, count, expires_at, body", "sort = ?4"))?;
             let get = |key: &Key| {
                 let address = params![workspace.as_str(), key.partition, now, key.sort];
                 select.query_row(address, |row| item(&key.partition, row)).optional()
             };
-            let items = keys.iter().map(get).collect();
-            drop(snapshot);
-            items
+            // After an error the connection is closed, which ends the transaction.
+            let items = keys.iter().map(get).collect::<Result<_, _>>()?;
+            run("COMMIT").map(|_| items)
         })
     }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use rust_decimal::Decimal;
 use vouch_analyses::reconciliation::Report;
-use vouch_invoices::{Exception, Invoice, InvoiceVerdict, Item, Outcome, Reading, SupplierCoverage};
+use vouch_invoices::{Exception, Invoice, InvoiceVerdict, Item, Outcome, Reading, Rule, SupplierCoverage};
 
 use crate::table::{Cell, Document, Table, cells, name};
 
@@ -36,12 +36,14 @@ impl<'a> Located<'a> {
     /// The invoice's number and date, and the line's position, code, description and quantity.
     pub fn subject(&self) -> Vec<Cell<'a>> {
         let (finding, item) = (self.finding, self.item);
+        let mut charges = self.invoice.into_iter().flat_map(|invoice| &invoice.charges);
+        let charge = charges.find(|charge| finding.source_ids.first() == Some(&charge.source_id));
         cells![
             finding.invoice_number.as_ref(),
             self.invoice.and_then(|invoice| invoice.issue_date),
             finding.line().map(|index| index + 1),
             finding.product_code.as_ref(),
-            item.and_then(|item| item.description.as_ref()),
+            item.map_or(charge.and_then(|charge| charge.reason.as_ref()), |item| item.description.as_ref()),
             item.and_then(|item| item.quantity),
         ]
     }
@@ -50,9 +52,10 @@ impl<'a> Located<'a> {
     pub fn comparison(&self) -> Vec<Cell<'a>> {
         let Exception { rule, actual, expected, amount, currency, .. } = self.finding;
         // The other rules compare codes, such as `00123`, which are no numbers.
-        let is_money = rule.is_overcharge() || *rule == vouch_invoices::Rule::TaxMismatch;
+        let is_money = rule.is_overcharge() || *rule == Rule::TaxMismatch;
         let value = |text: &'a Option<String>| match text.as_deref().filter(|_| is_money).map(Decimal::from_str_exact) {
             Some(Ok(number)) => Cell::Number(number),
+            _ if matches!(rule, Rule::DuplicateInvoice | Rule::PossibleDuplicate) => Cell::Empty,
             _ => text.as_ref().into(),
         };
         cells![value(actual), value(expected), *amount, currency.as_ref()]

@@ -3,6 +3,7 @@
 import json
 import os
 import queue
+import re
 import subprocess
 import tempfile
 import time
@@ -12,6 +13,7 @@ from typing import Any
 from localstack.services.lambda_.invocation.lambda_models import InvocationResult
 from localstack.services.lambda_.invocation.runtime_executor import RuntimeExecutor
 
+from vouch_localstack import meter
 from vouch_localstack.runtime_api import Answer, Invocation, RuntimeApi
 
 
@@ -40,11 +42,16 @@ class ProcessExecutor(RuntimeExecutor):
         if self.process and self.process.poll() is not None:
             self.stop()
         process = self.process or self.spawn()
-        deadline = time.time() + self.function_version.config.timeout
+        config, began = self.function_version.config, time.time()
+        deadline = began + config.timeout
         event = (payload["payload"] or "{}").encode()
         self.api.invocations.put(Invocation(payload["invoke-id"], payload["invoked-function-arn"], event, deadline))
         answer = self.await_answer(process, deadline)
-        logs = self.get_logs() or "END\n"
+        seconds, logs = time.time() - began, self.get_logs() or "END\n"
+        if meter.FILE and process.poll() is None:
+            peak_kb = int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[0])
+            sizes = {"memory_mb": config.memory_size, "peak_mb": peak_kb // 1024, "log_bytes": len(logs)}
+            meter.note(handler=config.handler, seconds=seconds, **sizes)
         return InvocationResult(payload["invoke-id"], answer.payload, is_error=answer.is_error, logs=logs)
 
     def await_answer(self, process: subprocess.Popen[bytes], deadline: float) -> Answer:
