@@ -1,10 +1,11 @@
 """Counts what jobs use on LocalStack, from upload to result, and prices that. Run it through `benchmarks/run`."""
 
 import asyncio
-import io
 import json
 import math
 import os
+import subprocess
+import tempfile
 import zipfile
 from collections import Counter
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import Any
 
 import boto3
 from cases import Case, check_overcharge
-from harness import Client, median, report
+from harness import VOUCH, Client, median, report
 
 # US dollars in us-east-1, first tier, with functions on arm64.
 PRICES = {
@@ -132,14 +133,16 @@ async def measure(client: Client, case: Case, serials: range, per_job: int, capa
     report_functions(entries)
 
 
-async def measure_memory(client: Client, case: Case, serials: range) -> None:
-    archive, start = io.BytesIO(), len(entries_from(0))
-    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as members:
-        for serial in serials:
-            members.writestr(f"{serial}.xml", case.invoice(serial))
-    await client.put_references(case)
-    await client.put("all.zip", "invoice", archive.getvalue())
-    await client.reconcile(["all.zip"])
+def measure_memory(case: Case, serials: range) -> None:
+    start = len(entries_from(0))
+    with tempfile.TemporaryDirectory() as folder:
+        case.write(Path(folder), 0)
+        with zipfile.ZipFile(Path(folder, "all.zip"), "w", zipfile.ZIP_DEFLATED) as members:
+            for serial in serials:
+                members.writestr(f"{serial}.xml", case.invoice(serial))
+        command = [VOUCH, "reconcile", "all.zip", "--catalog", "catalog.csv", "--contract", "contract.json", "--json"]
+        result = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE).stdout
+    check_overcharge(json.loads(result)["overcharge"], serials)
     report(f"one job of {len(serials)} against {case.rows} rows")
     report_functions(entries_from(start))
 
@@ -155,7 +158,7 @@ async def main() -> None:
             use_of(entry, capacity)
     await measure(client, case, range(1, 11), 1, capacity)
     await measure(client, case, range(100, 300), 100, capacity)
-    await measure_memory(client, Case(20_000), range(1_000, 2_000))
+    measure_memory(Case(200_000), range(10_000, 20_000))
 
 
 asyncio.run(main())

@@ -3,6 +3,7 @@
 A mock on loopback answers at once, so that only the function's own time counts.
 """
 
+import contextlib
 import subprocess
 import sys
 import threading
@@ -40,6 +41,11 @@ class Services(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
+
+    def handle(self) -> None:
+        # Each function is killed with its connection open.
+        with contextlib.suppress(ConnectionError):
+            super().handle()
 
     def log_message(self, format: str, *args: object) -> None:
         """Only the times matter."""

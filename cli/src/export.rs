@@ -79,6 +79,7 @@ impl Options {
 async fn write_statements(client: &Client, job_id: &JobId, folder: &Path) -> Result<()> {
     let current = client.list(&format!("/analyses/{job_id}/findings?"), "findings", usize::MAX).await?;
     let mut report: Report = client.json(Call::get(format!("/analyses/{job_id}/result"))).await?;
+    vouch_reports::check_statements(&report.outcome).map_err(anyhow::Error::msg)?;
     report.outcome.exceptions = current;
     let (format, mut taken) = (remembered_format(client).await?.unwrap_or(ReportFormat::Html), HashSet::new());
     fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;

@@ -99,6 +99,7 @@ async fn exports_have_real_numbers_and_a_suppliers_text_stays_text() {
     let result = client.reconcile(&["a.xml", "other.xml"]).await;
 
     let csv = String::from_utf8(export(&client, &result, "format=csv").await).unwrap();
+    assert!(csv.starts_with("\u{feff}Supplier"), "Excel needs one byte order mark to read UTF-8: {csv:?}");
     assert!(
         csv.contains("\n'=cmd|<img src=x>,N-3,2026-03-02,1,00123,Toner,3,46.00,45.00,3.00,EUR,price_above_agreed"),
         "{csv}"

@@ -66,8 +66,12 @@ async fn export(
         let mut document = match (&subject, &supplier) {
             (Subject::Spend(report), _) => vouch_reports::of_spend(report),
             (Subject::Reconciliation(report), None) => vouch_reports::of_reconciliation(report),
-            (Subject::Reconciliation(report), Some(supplier)) => vouch_reports::statement(report, supplier)
-                .ok_or_else(|| ServiceError::NotFound("finding that stands against this supplier".into()))?,
+            (Subject::Reconciliation(report), Some(supplier)) => {
+                vouch_reports::check_statements(&report.outcome)
+                    .map_err(|cause| ServiceError::Conflict(cause.into()))?;
+                vouch_reports::statement(report, supplier)
+                    .ok_or_else(|| ServiceError::NotFound("finding that stands against this supplier".into()))?
+            }
         };
         document.paragraphs.extend(remark.filter(|_| supplier.is_none()));
         document.write(format).map_err(failed)

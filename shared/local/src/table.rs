@@ -123,7 +123,8 @@ struct Items<'a> {
 impl Items<'_> {
     fn apply(&self, write: Write) -> rusqlite::Result<bool> {
         Ok(match write {
-            Write::Put(item, condition) => self.holds(&item.key, &condition)? && self.put(&item)?,
+            Write::Put(item, Condition::Absent) => self.put(&item, false)?,
+            Write::Put(item, condition) => self.holds(&item.key, &condition)? && self.put(&item, true)?,
             Write::Check(key, condition) => self.holds(&key, &condition)?,
             Write::Delete(key, tag) => {
                 self.holds(&key, &tag.map_or(Condition::Any, Condition::Tag))? && self.delete(&key)?
@@ -146,16 +147,27 @@ impl Items<'_> {
         Ok(tag.as_ref() == wanted)
     }
 
-    fn put(&self, item: &Item) -> rusqlite::Result<bool> {
+    fn put(&self, item: &Item, may_replace: bool) -> rusqlite::Result<bool> {
         let Item { key, tag, count, body, expires_at } = item;
         let expires_at = expires_at.map(Timestamp::as_second);
         self.connection
             .prepare_cached(
                 "INSERT INTO items VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
-                 ON CONFLICT DO UPDATE SET tag = ?4, count = ?5, expires_at = ?6, body = ?7",
+                 ON CONFLICT DO UPDATE SET tag = ?4, count = ?5, expires_at = ?6, body = ?7
+                 WHERE ?8 OR expires_at <= ?9",
             )?
-            .execute(params![self.workspace, key.partition, key.sort, tag, count, expires_at, body])?;
-        Ok(true)
+            .execute(params![
+                self.workspace,
+                key.partition,
+                key.sort,
+                tag,
+                count,
+                expires_at,
+                body,
+                may_replace,
+                self.now
+            ])
+            .map(|rows| rows == 1)
     }
 
     fn delete(&self, key: &Key) -> rusqlite::Result<bool> {

@@ -48,6 +48,14 @@ fn is_told(finding: &Exception, deductions: &BTreeMap<&str, (&InvoiceVerdict, De
     }
 }
 
+/// A result that was stored without verdicts does not say what may be asked back on each invoice.
+pub fn check_statements(outcome: &Outcome) -> Result<(), &'static str> {
+    match outcome.verdicts.is_empty() {
+        true => Err("this result has no verdicts, which a statement needs: check its invoices again"),
+        false => Ok(()),
+    }
+}
+
 /// Those that have a statement.
 pub fn disputed_suppliers(outcome: &Outcome) -> BTreeSet<&str> {
     let deductions = deductions(outcome);
