@@ -597,7 +597,7 @@ Resources:
     Properties:
       Description: Sends webhooks
       Handler: consumer
-      MemorySize: 256
+      MemorySize: 128
       Timeout: 45
       Environment:
         Variables:
@@ -787,7 +787,7 @@ Resources:
     Properties:
       Description: Refuses new dead letters, and redrives the ones that come back
       Handler: consumer
-      MemorySize: 256
+      MemorySize: 128
       Timeout: 30
       Environment:
         Variables:
@@ -928,7 +928,7 @@ Resources:
     Properties:
       Description: Finds the agreed prices for one chunk
       Handler: match_catalog
-      MemorySize: 1024
+      MemorySize: 512
       AutoPublishAlias: live
       AutoPublishAliasAllProperties: true
       Policies: [!Ref AssumeContent]
@@ -939,7 +939,7 @@ Resources:
     Properties:
       Description: Checks one chunk of invoices
       Handler: validate_line_items
-      MemorySize: 1024
+      MemorySize: 512
       AutoPublishAlias: live
       AutoPublishAliasAllProperties: true
       Policies: [!Ref AssumeContent]

@@ -1,5 +1,6 @@
 """As much of the Lambda Runtime API as one function process needs."""
 
+import contextlib
 import queue
 import threading
 from dataclasses import dataclass
@@ -38,6 +39,11 @@ class Handler(BaseHTTPRequestHandler):
     server: RuntimeApi
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+
+    def handle(self) -> None:
+        # A function is killed with its connection open.
+        with contextlib.suppress(ConnectionError):
+            super().handle()
 
     def do_GET(self) -> None:
         invocation = self.server.invocations.get()
