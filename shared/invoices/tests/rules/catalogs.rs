@@ -99,3 +99,15 @@ fn lost_leading_zeros_match_only_where_one_product_fits() {
     let agreed = contract(r#""prices": [{"product_code": "009", "unit_price": "10"}]"#);
     assert_eq!(found(&reconcile(&[bill([line("9", "1", "11")])], &[], &[&agreed])), expected[..1]);
 }
+
+#[test]
+fn a_code_that_was_saved_as_a_decimal_number_still_matches() {
+    let catalog = "code,price\n482.0,10\n7.10,10\n5.0,10\n05,20\n";
+    let lines = ["482", "7.1", "005"].map(|code| line(code, "1", "11"));
+    let expected = [
+        "price_above_agreed items[0].unit_price 1.00",
+        "unknown_product items[1].product_code",
+        "unknown_product items[2].product_code",
+    ];
+    assert_eq!(found(&reconcile(&[bill(lines)], &[catalog], &[])), expected);
+}
