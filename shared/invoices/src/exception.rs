@@ -49,6 +49,10 @@ impl Rule {
             Rule::PriceAboveAgreed | Rule::LineTotalMismatch | Rule::GrandTotalMismatch | Rule::ChargeNotAgreed
         )
     }
+
+    pub fn is_duplicate(self) -> bool {
+        matches!(self, Rule::DuplicateInvoice | Rule::PossibleDuplicate)
+    }
 }
 
 /// One finding on one invoice.

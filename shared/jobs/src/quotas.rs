@@ -64,6 +64,16 @@ fn cost_counter(now: Timestamp) -> String {
     format!("cost#{}", Offset::UTC.to_datetime(now).date())
 }
 
+/// Every shard of the first counter, and then of the next.
+async fn counts(store: &Store, counters: &[&str]) -> Result<Vec<i64>, StoreError> {
+    let keys: Vec<Key> = counters.iter().flat_map(|counter| (0..SHARDS).map(|shard| key(shard, counter))).collect();
+    Ok(store.items(&keys).await?.into_iter().map(|item| item.map_or(0, |item| item.count)).collect())
+}
+
+fn total_usd(micro_usd: &[i64]) -> Decimal {
+    Decimal::new(micro_usd.iter().sum(), 6).normalize()
+}
+
 /// The counters at one time, with what this process has admitted since.
 #[derive(Clone)]
 pub(crate) struct Reading {
@@ -75,11 +85,8 @@ pub(crate) struct Reading {
 impl Reading {
     async fn take(store: &Store) -> Result<Reading, StoreError> {
         let at = store.now();
-        let counters = [OPEN.to_owned(), cost_counter(at)];
-        let keys: Vec<Key> = counters.iter().flat_map(|counter| (0..SHARDS).map(|shard| key(shard, counter))).collect();
-        let mut open_by_shard: Vec<i64> =
-            store.items(&keys).await?.into_iter().map(|item| item.map_or(0, |item| item.count)).collect();
-        let cost_today_usd = Decimal::new(open_by_shard.split_off(SHARDS.into()).iter().sum(), 6).normalize();
+        let mut open_by_shard = counts(store, &[OPEN, &cost_counter(at)]).await?;
+        let cost_today_usd = total_usd(&open_by_shard.split_off(SHARDS.into()));
         Ok(Reading { at, open_by_shard, cost_today_usd })
     }
 
@@ -158,7 +165,8 @@ pub(crate) async fn admit(store: &Store, quotas: &Quotas, job: &mut Job) -> Resu
 /// Whether the workspace has `micro_usd` left today.
 pub(crate) async fn can_spend(store: &Store, micro_usd: i64) -> Result<bool, StoreError> {
     let limit = crate::settings::load(store).await?.quotas.daily_cost_usd;
-    Ok(used(store).await?.cost_today_usd + Decimal::new(micro_usd, 6) <= limit)
+    let spent = total_usd(&counts(store, &[&cost_counter(store.now())]).await?);
+    Ok(spent + Decimal::new(micro_usd, 6) <= limit)
 }
 
 pub(crate) fn spend(store: &Store, job: &Job, micro_usd: i64) -> Write {

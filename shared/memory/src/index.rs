@@ -19,7 +19,7 @@ use vouch_jobs::store::{Store, decode, item};
 use crate::{Kind, Record, ranking};
 
 /// Episodes arrive as fast as jobs end. Facts arrive as fast as people type, and need only the first shard.
-pub(crate) const SHARDS: u8 = 4;
+const SHARDS: u8 = 4;
 const ONE_MONTH: &str = "m";
 const LONGER: &str = "s";
 const LARGEST_PAGE: usize = 512;
@@ -56,7 +56,7 @@ fn month(date: Date) -> String {
     format!("{:04}-{:02}", date.year().max(0), date.month())
 }
 
-pub(crate) fn shard(record: &Record) -> u8 {
+fn shard(record: &Record) -> u8 {
     if record.kind == Kind::Episode { Digest::of(record.id.as_str()).shard(SHARDS) } else { 0 }
 }
 

@@ -55,7 +55,7 @@ impl<'a> Located<'a> {
         let is_money = rule.is_overcharge() || *rule == Rule::TaxMismatch;
         let value = |text: &'a Option<String>| match text.as_deref().filter(|_| is_money).map(Decimal::from_str_exact) {
             Some(Ok(number)) => Cell::Number(number),
-            _ if matches!(rule, Rule::DuplicateInvoice | Rule::PossibleDuplicate) => Cell::Empty,
+            _ if rule.is_duplicate() => Cell::Empty,
             _ => text.as_ref().into(),
         };
         cells![value(actual), value(expected), *amount, currency.as_ref()]

@@ -97,10 +97,8 @@ impl InvoiceVerdict {
             finding.stands() && !finding.rule.is_overcharge() && finding.rule != Rule::PaymentTermsMismatch
         };
         // A credit note for a copy cancels the copy, and does not make it payable.
-        let is_credited_copy = |finding: &&&Exception| {
-            finding.status == FindingStatus::Credited
-                && matches!(finding.rule, Rule::DuplicateInvoice | Rule::PossibleDuplicate)
-        };
+        let is_credited_copy =
+            |finding: &&&Exception| finding.status == FindingStatus::Credited && finding.rule.is_duplicate();
         let obstacle = findings.iter().find(is_obstacle).or_else(|| findings.iter().find(is_credited_copy));
         (self.verdict, self.reason) = match (self.held_for, obstacle) {
             (Some(Hold::Review), _) => (Verdict::Hold, "Waits for review".into()),
