@@ -12,7 +12,10 @@ use vouch_core::{
     limits,
 };
 use vouch_jobs::{Analysis, JobTasks, Ports, Worker};
-use vouch_local::{Database, LocalDropFolder, Reach, Runtime, workflow::Runner};
+use vouch_local::{
+    Database, LocalDropFolder, Reach, Runtime,
+    workflow::{MakeTasks, Runner},
+};
 use vouch_webhooks::HttpWebhooks;
 
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
@@ -63,7 +66,9 @@ impl Embedded {
         let tools = Arc::new(tools()?);
         let engine = vouch_analyses::engine(ports, &tools);
         let definitions = engine.analyses().map(Analysis::definition);
-        let runner = Runner::new(database.clone(), Arc::new(JobTasks(engine.clone())), entropy, definitions).await?;
+        let shared = engine.clone();
+        let tasks: MakeTasks = Box::new(move || Box::new(JobTasks::new(shared.clone())));
+        let runner = Runner::new(database.clone(), tasks, entropy, definitions).await?;
         let worker = Arc::new(Worker { engine: engine.clone(), workflow: Arc::new(runner), batch_slots: None });
         let runtime = Runtime::start(database.clone(), worker.clone(), options.reach).await.with_context(failed)?;
         Ok(Self {

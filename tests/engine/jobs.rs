@@ -1,21 +1,29 @@
 //! The real steps, called one at a time on a store that can be made to fail.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicBool, Ordering::SeqCst},
+use std::{
+    collections::BTreeSet,
+    pin::pin,
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering::SeqCst},
+    },
+    time::Duration,
 };
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use futures::future::try_join_all;
 use serde_json::{Value, json};
+use tokio::time::timeout;
 use vouch_core::{
-    JobRef, JobState, StepError, StoreError, Workspace,
-    ports::{BlobRef, Blobs, Tasks},
+    Digest, Envelope, JobRef, JobState, Message, Queue, StepError, StoreError, Workspace,
+    ports::{BlobRef, Blobs, Consumer, ExecutionState, Receipt, Tasks, Workflow},
 };
 use vouch_jobs::{
-    JobTasks, Ports,
+    Engine, JobTasks, Ports, Worker,
     documents::{self, Content, Upload},
     ending, job,
+    keys::{self, KeyRequest, Role},
     listing::PageRequest,
     results, status,
     store::Store,
@@ -59,7 +67,7 @@ impl Blobs for Breakable {
 struct Bench {
     machine: Machine,
     blobs: Arc<Breakable>,
-    tasks: JobTasks,
+    engine: Arc<Engine>,
     store: Store,
 }
 
@@ -70,7 +78,7 @@ impl Bench {
         let blobs = Arc::new(Breakable(database.clone(), AtomicBool::new(false), AtomicBool::new(false)));
         let ports = Ports { blobs: blobs.clone(), ..ports(&database, &machine.folder, machine.clock.clone()) };
         let engine = vouch_analyses::engine(ports, &Default::default());
-        let bench = Self { machine, blobs, store: engine.store(new_workspace()), tasks: JobTasks(engine) };
+        let bench = Self { machine, blobs, store: engine.store(new_workspace()), engine };
         bench.put("catalog.csv", "catalog", CATALOG.into()).await;
         bench.put("contract.json", "contract", CONTRACT.into()).await;
         bench
@@ -82,15 +90,25 @@ impl Bench {
     }
 
     async fn submit(&self, id: &str) -> JobRef {
+        self.submit_as(id, "interactive").await
+    }
+
+    async fn submit_as(&self, id: &str, priority: &str) -> JobRef {
         self.put(id, "invoice", overbilled(4)).await;
         let origin = Origin { name: "a test".into(), traceparent: None, idempotency: None };
-        let submission = serde_json::from_value(reconciliation(&[id])).unwrap();
+        let mut request = reconciliation(&[id]);
+        request["priority"] = priority.into();
+        let submission = serde_json::from_value(request).unwrap();
         submit::submit(&self.store, &submission, &origin).await.unwrap().reference(&self.store)
     }
 
+    fn tasks(&self) -> JobTasks {
+        JobTasks::new(self.engine.clone())
+    }
+
+    /// As a function call of its own.
     async fn step(&self, job: &JobRef, name: &str, retries: u32) -> Result<Value, StepError> {
-        let chunk = [STEPS[1], STEPS[3], STEPS[4]].contains(&name).then_some(0);
-        self.tasks.run(name, json!({ "job": job, "chunk": chunk, "retries": retries })).await
+        call(&self.tasks(), job, name, retries).await
     }
 
     async fn run(&self, job: &JobRef, steps: &[&str]) {
@@ -100,7 +118,7 @@ impl Bench {
     }
 
     async fn fail(&self, job: &JobRef) {
-        self.tasks.run("close_job", json!({ "job": job, "error": { "Error": "Sandbox.Timedout" } })).await.unwrap();
+        self.tasks().run("close_job", json!({ "job": job, "error": { "Error": "Sandbox.Timedout" } })).await.unwrap();
     }
 
     async fn checkpoints(&self, job: &JobRef) -> Value {
@@ -110,6 +128,103 @@ impl Bench {
     async fn result(&self, job: &JobRef) -> Value {
         self.store.parse(&results::current(&self.store, &job.job_id).await.unwrap()).await.unwrap()
     }
+}
+
+async fn call(tasks: &JobTasks, job: &JobRef, name: &str, retries: u32) -> Result<Value, StepError> {
+    let chunk = [STEPS[1], STEPS[3], STEPS[4]].contains(&name).then_some(0);
+    tasks.run(name, json!({ "job": job, "chunk": chunk, "retries": retries })).await
+}
+
+#[tokio::test]
+async fn steps_that_hand_over_store_each_checkpoint_as_separate_ones_do() {
+    let (together, apart) = (Bench::new().await, Bench::new().await);
+    let (job, twin, tasks) = (together.submit("a.xml").await, apart.submit("a.xml").await, together.tasks());
+    for (done, name) in (1..).zip(STEPS) {
+        call(&tasks, &job, name, 0).await.unwrap();
+        apart.step(&twin, name, 0).await.unwrap();
+        let (own, other) = (together.checkpoints(&job).await, apart.checkpoints(&twin).await);
+        assert_eq!(column(&own, "name"), STEPS[..done]);
+        for hash in ["input_hash", "output_hash"] {
+            assert_eq!(column(&own, hash), column(&other, hash), "{name}");
+        }
+    }
+    assert_eq!(together.result(&job).await["overcharge"], json!({ "EUR": "4.00" }));
+}
+
+#[tokio::test]
+async fn what_was_handed_over_never_gets_a_step_past_a_cancellation() {
+    for done in 0..STEPS.len() {
+        let bench = Bench::new().await;
+        let (job, tasks) = (bench.submit("a.xml").await, bench.tasks());
+        for name in &STEPS[..done] {
+            call(&tasks, &job, name, 0).await.unwrap();
+        }
+        ending::cancel(&bench.store, &job.job_id, "a test").await.unwrap();
+        assert!(matches!(call(&tasks, &job, STEPS[done], 0).await, Err(StepError::Stopped)), "{done}");
+        assert_eq!(column(&bench.checkpoints(&job).await, "name"), STEPS[..done]);
+    }
+}
+
+/// Notes the jobs that it is asked to start.
+#[derive(Default)]
+struct Starts(Mutex<Vec<JobRef>>);
+
+#[async_trait]
+impl Workflow for Starts {
+    async fn start(&self, job: &JobRef, _: &str, _: &Digest) -> Result<(), StoreError> {
+        self.0.lock().unwrap().push(job.clone());
+        Ok(())
+    }
+
+    async fn wake(&self, _: &JobRef, _: &str) -> Result<(), StoreError> {
+        Ok(())
+    }
+
+    async fn state(&self, _: &JobRef, _: &str) -> Result<ExecutionState, StoreError> {
+        Ok(ExecutionState::Running)
+    }
+}
+
+#[tokio::test]
+async fn batch_jobs_fill_their_slots_and_no_more() {
+    for slots in [1, 3, 19] {
+        let (bench, starts) = (Bench::new().await, Arc::new(Starts::default()));
+        let worker = Worker { engine: bench.engine.clone(), workflow: starts.clone(), batch_slots: Some(slots as i64) };
+        let mut messages = Vec::new();
+        for _ in 0..slots + 4 {
+            let start = Message::Start { analysis_type: String::new(), definition: Digest::of("") };
+            messages.push(Envelope::new(Queue::Batch, bench.submit_as("a.xml", "batch").await, start));
+        }
+        let receipt = Receipt { message_id: String::new(), receives: 1 };
+        let offer_all = async || {
+            try_join_all(messages.iter().map(|message| worker.consume(message, &receipt))).await.unwrap();
+            for message in &messages {
+                worker.consume(message, &receipt).await.unwrap();
+            }
+            starts.0.lock().unwrap().iter().map(JobRef::execution_name).collect::<BTreeSet<_>>().len()
+        };
+        assert_eq!(offer_all().await, slots);
+        let first = starts.0.lock().unwrap()[0].clone();
+        bench.fail(&first).await;
+        assert_eq!(offer_all().await, slots + 1);
+    }
+}
+
+#[tokio::test]
+async fn a_revocation_is_answered_only_when_no_process_accepts_the_key() {
+    let bench = Bench::new().await;
+    let other = vouch_analyses::engine(
+        ports(&bench.machine.open(), &bench.machine.folder, bench.machine.clock.clone()),
+        &Default::default(),
+    );
+    let new = keys::create(&bench.store, KeyRequest { role: Role::Reviewer, name: None }).await.unwrap();
+    let is_accepted = async || keys::authenticate(&other, &new.key).await.unwrap().is_some();
+    assert!(is_accepted().await);
+    let mut revocation = pin!(keys::revoke(&bench.store, &new.details.key_id));
+    while timeout(Duration::from_millis(50), &mut revocation).await.is_err() {
+        bench.machine.clock.advance(Duration::from_millis(300));
+    }
+    assert!(!is_accepted().await);
 }
 
 #[tokio::test]
@@ -190,7 +305,7 @@ async fn a_cancellation_reaches_a_step_that_hangs_and_is_confirmed_only_by_the_e
     bench.blobs.2.store(true, SeqCst);
     let cancel = async {
         ending::cancel(&bench.store, &job.job_id, "a test").await.unwrap();
-        bench.machine.clock.advance(std::time::Duration::from_secs(1));
+        bench.machine.clock.advance(Duration::from_secs(1));
     };
     let (hanging, ()) = tokio::join!(biased; bench.step(&job, STEPS[1], 0), cancel);
     assert!(matches!(hanging, Err(StepError::Stopped)), "{hanging:?}");

@@ -14,7 +14,10 @@ use vouch_core::{
     ports::{Tasks, Workflow},
 };
 use vouch_jobs::Worker;
-use vouch_local::{Reach, Runtime, workflow::Runner};
+use vouch_local::{
+    Reach, Runtime,
+    workflow::{MakeTasks, Runner},
+};
 use vouch_tests::{
     client::text,
     contract::{new_job, new_workspace},
@@ -31,11 +34,13 @@ struct Scripted {
     calls: Mutex<Vec<(String, Value)>>,
 }
 
+struct Shared(Arc<Scripted>);
+
 #[async_trait]
-impl Tasks for Scripted {
+impl Tasks for Shared {
     async fn run(&self, handler: &str, input: Value) -> Result<Value, StepError> {
-        self.calls.lock().unwrap().push((handler.to_owned(), input.clone()));
-        (self.script)(handler, &input)
+        self.0.calls.lock().unwrap().push((handler.to_owned(), input.clone()));
+        (self.0.script)(handler, &input)
     }
 }
 
@@ -53,9 +58,14 @@ impl Bench {
         Self { machine: Machine::new(), job: new_job(&new_workspace()), source, tasks }
     }
 
+    fn make_tasks(&self) -> MakeTasks {
+        let tasks = self.tasks.clone();
+        Box::new(move || Box::new(Shared(tasks.clone())))
+    }
+
     /// As in a new process.
     async fn runner(&self) -> Runner {
-        Runner::new(self.machine.open(), self.tasks.clone(), Arc::new(SeededEntropy::new(1)), [&*self.source])
+        Runner::new(self.machine.open(), self.make_tasks(), Arc::new(SeededEntropy::new(1)), [&*self.source])
             .await
             .unwrap()
     }
@@ -137,7 +147,7 @@ async fn a_permanent_error_is_caught_without_a_retry() {
 
 #[tokio::test]
 async fn an_oversized_payload_ends_the_execution_past_every_wildcard() {
-    let bench = Bench::new(retried("NONE"), |_, _| Ok("x".repeat(256 * 1024).into()));
+    let bench = Bench::new(retried("NONE"), |_, _| Ok("\u{1}".repeat(44 * 1024).into()));
     bench.start(&bench.runner().await).await;
     assert_eq!((bench.calls("work").len(), bench.calls("report").len()), (1, 0));
 }
@@ -197,7 +207,7 @@ async fn a_wait_times_out_after_seven_days_in_a_later_release() {
 
     let database = bench.machine.open();
     let successor = json!({ "StartAt": "New", "States": { "New": task("new", json!({ "End": true })) } }).to_string();
-    let runner = Runner::new(database.clone(), bench.tasks.clone(), Arc::new(SeededEntropy::new(2)), [&*successor]);
+    let runner = Runner::new(database.clone(), bench.make_tasks(), Arc::new(SeededEntropy::new(2)), [&*successor]);
     let engine = vouch_analyses::engine(
         ports(&database, &bench.machine.folder, bench.machine.clock.clone()),
         &Default::default(),

@@ -12,11 +12,14 @@ use futures::{FutureExt, future::LocalBoxFuture};
 use tempfile::TempDir;
 use vouch_core::clock::{Clock, ManualClock, SeededEntropy};
 use vouch_jobs::{
-    Analysis, Ports, Worker,
+    Analysis, JobTasks, Ports, Worker,
     documents::{self, Content, Upload},
     store::Store,
 };
-use vouch_local::{Database, workflow::Runner};
+use vouch_local::{
+    Database,
+    workflow::{MakeTasks, Runner},
+};
 use vouch_tests::{
     embedded::ports,
     fixtures::{CATALOG, CONTRACT, MALFORMED, overbilled, smudged},
@@ -106,7 +109,13 @@ async fn set_up(seed: u64, sabotage: Sabotage, folder: &TempDir) -> (Actors, Sto
     };
     let engine = make_engine();
     let definitions = engine.analyses().map(Analysis::definition);
-    let runner = Runner::new(database.clone(), Arc::new(ColdTasks(make_engine)), entropy, definitions).await.unwrap();
+    let submitter = engine.clone();
+    // In half of the runs, the steps of a walk hand over to each other, as they do in one binary.
+    let tasks: MakeTasks = match seed % 2 {
+        0 => Box::new(move || Box::new(ColdTasks(make_engine.clone()))),
+        _ => Box::new(move || Box::new(JobTasks::new(submitter.clone()))),
+    };
+    let runner = Runner::new(database.clone(), tasks, entropy, definitions).await.unwrap();
     let (store, workflow) = (engine.store(observer.workspace().clone()), Arc::new(Executions(runner, world.clone())));
     let worker = Arc::new(Worker { engine, workflow, batch_slots: [None, Some(1)][world.below(2)] });
     (Actors { world, worker, store, acknowledged: Default::default() }, observer)

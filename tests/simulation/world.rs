@@ -267,6 +267,6 @@ pub struct ColdTasks<MakeEngine>(pub MakeEngine);
 #[async_trait]
 impl<MakeEngine: Fn() -> Arc<Engine> + Send + Sync> Tasks for ColdTasks<MakeEngine> {
     async fn run(&self, handler: &str, input: Value) -> Result<Value, StepError> {
-        JobTasks(self.0()).run(handler, input).await
+        JobTasks::new(self.0()).run(handler, input).await
     }
 }

@@ -20,7 +20,10 @@ use vouch_jobs::{
     Analysis, JobTasks, Ports, Worker,
     keys::{self, KeyRequest, Role},
 };
-use vouch_local::{Database, LocalDropFolder, Reach, Runtime, workflow::Runner};
+use vouch_local::{
+    Database, LocalDropFolder, Reach, Runtime,
+    workflow::{MakeTasks, Runner},
+};
 use vouch_webhooks::HttpWebhooks;
 
 use crate::{client::Client, contract::new_workspace, eventually};
@@ -85,7 +88,9 @@ impl InProcess {
         let database = Database::open(folder.path(), clock.clone()).unwrap();
         let engine = vouch_analyses::engine(ports(&database, &folder, clock.clone()), &Default::default());
         let trace = Arc::<Mutex<Trace>>::default();
-        let (tasks, seen) = (Arc::new(Disturbed(JobTasks(engine.clone()), trace.clone())), trace.clone());
+        let (shared, disturbances, seen) = (engine.clone(), trace.clone(), trace.clone());
+        let tasks: MakeTasks =
+            Box::new(move || Box::new(Disturbed(JobTasks::new(shared.clone()), disturbances.clone())));
         let definitions = engine.analyses().map(Analysis::definition);
         let runner = Runner::new(database.clone(), tasks, engine.ports.entropy.clone(), definitions).await.unwrap();
         let runner = runner.observed_by(Box::new(move |_, state| seen.lock().unwrap().states.push(state.to_owned())));

@@ -1,7 +1,6 @@
 //! The analysis types. Each is a module here, a file in `statemachine/` and its functions in the template.
 
 mod asking;
-mod compute;
 mod decisions;
 pub mod extraction;
 pub mod facts;

@@ -82,11 +82,7 @@ pub(crate) async fn accept(
         traceparent: vouch_telemetry::current_traceparent().or_else(|| traceparent(headers)),
         idempotency: idempotency_key(headers)?.map(|key| Idempotency { key, request: Digest::of_json(&request) }),
     };
-    let mut job = submit::submit(store, &submission, &origin).await?;
-    if !patience.is_zero() {
-        // The job is accepted, whatever happens to this look at it.
-        job = status::wait(store, &job.job_id, patience, |job| job.state.is_at_rest()).await.unwrap_or(job);
-    }
+    let job = submit::submit_and_wait(store, &submission, &origin, patience).await?;
     let location = [(header::LOCATION, format!("/analyses/{}", job.job_id))];
     Ok((StatusCode::ACCEPTED, location, Json(status::describe(store, job).await?)).into_response())
 }

@@ -50,7 +50,18 @@ pub struct Sheet {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Member {
     pub path: String,
-    pub bytes: Bytes,
+    /// Compressed, since all the files of an archive are in memory at once.
+    packed: Bytes,
+}
+
+impl Member {
+    pub fn new(path: String, content: &[u8]) -> Self {
+        Self { path, packed: Bytes::copy_from_slice(&lz4_flex::compress_prepend_size(content)) }
+    }
+
+    pub fn content(&self) -> Bytes {
+        lz4_flex::decompress_size_prepended(&self.packed).expect("it was packed by `new`").into()
+    }
 }
 
 /// Files and folders that an operating system or an office program leaves behind.

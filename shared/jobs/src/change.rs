@@ -1,5 +1,7 @@
 //! Transitions. Each commits with its event, its notification, its next deadline and its share of the quotas.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use vouch_core::{
     IllegalMove, JobState, StoreError, Trigger,
@@ -8,9 +10,10 @@ use vouch_core::{
 
 use crate::{
     alarms::{self, Subject},
-    job::{self, Event, Job},
+    job::{self, Event, Job, Spec},
     notifications::{self, Kind},
     observation, quotas, review,
+    slots::{self, Slot},
     store::{Store, insert, item},
     sweeper,
 };
@@ -22,9 +25,11 @@ pub(crate) struct Change<'a> {
     /// When the job entered the state that it is leaving.
     since: Timestamp,
     events: Vec<Event>,
+    /// Of a job that this change creates.
+    spec: Option<Spec>,
     pub writes: Vec<Write>,
-    /// The most batch jobs that the workspace may be running after this change.
-    pub batch_slots: Option<i64>,
+    /// The most batch jobs that the job's shard may count after this change.
+    batch_share: Option<i64>,
 }
 
 impl<'a> Change<'a> {
@@ -32,6 +37,18 @@ impl<'a> Change<'a> {
         let mut change = Self { before: Condition::Absent, ..Self::of(store, job) };
         change.record(None, reason);
         change
+    }
+
+    /// Stores what is frozen at submission.
+    pub fn freeze(&mut self, spec: Spec) {
+        self.writes.push(insert(job::key(&self.job.job_id, "spec"), &spec));
+        self.spec = Some(spec);
+    }
+
+    /// The change then fails if others have filled the slot.
+    pub fn occupy(mut self, slot: Slot) -> Self {
+        (self.job.batch_shard, self.batch_share) = (slot.shard, Some(slot.share));
+        self
     }
 
     pub fn of(store: &'a Store, job: &Job) -> Self {
@@ -42,8 +59,9 @@ impl<'a> Change<'a> {
             before,
             since: job.updated_at,
             events: Vec::new(),
+            spec: None,
             writes: Vec::new(),
-            batch_slots: None,
+            batch_share: None,
         }
     }
 
@@ -71,17 +89,22 @@ impl<'a> Change<'a> {
     }
 
     /// `None` if a condition did not hold. Two changes of one job collide on their event's id.
-    pub async fn commit(mut self) -> Result<Option<Job>, StoreError> {
+    pub async fn commit(mut self) -> Result<Option<Arc<Job>>, StoreError> {
         match self.events.first() {
             Some(first) => self.add_consequences(first.from),
             None => self.writes.push(self.job.fence()),
         }
-        let Self { store, job, events, writes, since, .. } = self;
+        let Self { store, job, events, writes, since, spec, .. } = self;
+        let job = Arc::new(job);
+        if let Some(spec) = spec {
+            // Before the commit, which may start the job at once.
+            store.engine.submitted.insert((store.workspace().clone(), job.job_id.clone()), (job.clone(), spec));
+        }
         if !store.commit(writes).await? {
             return Ok(None);
         }
         if !events.is_empty() {
-            store.engine.watchers.notify(&job.job_id);
+            store.engine.watchers.notify(store.workspace(), &job);
             observation::transitions(store, &job, &events, since).await;
         }
         Ok(Some(job))
@@ -100,7 +123,7 @@ impl<'a> Change<'a> {
         } else if from == Some(JobState::WaitingForReview) {
             writes.push(review::queue::leave(&job.job_id));
         }
-        writes.extend(quotas::after_move(job, from, self.batch_slots));
+        writes.extend(quotas::release(job).into_iter().chain(slots::after_move(job, from, self.batch_share)));
         writes.extend(Kind::of_state(job.state).into_iter().flat_map(|kind| notifications::queue(store, job, kind)));
         writes.push(Write::Put(item(job::control_key(&job.job_id), job.tag(), job), self.before.clone()));
         writes.extend(self.events.iter().map(|event| insert(job::event_key(&job.job_id, event.id), event)));

@@ -3,7 +3,10 @@
 //! A hold counts while the attempt that made it is open or has completed. So a job that fails or is cancelled
 //! releases all its holds with its own transition, however many they are, and a redrive claims again.
 
-use std::collections::{BTreeSet, HashMap};
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use vouch_core::{
@@ -36,7 +39,7 @@ struct Claim<T> {
 
 /// The claims on some keys, as one step read them.
 pub struct Claims<T> {
-    job: Job,
+    job: Arc<Job>,
     by_key: HashMap<String, Claim<T>>,
     completed_jobs: BTreeSet<JobId>,
 }

@@ -1,5 +1,7 @@
 //! Jobs that failed for a cause that may pass, and their redrive.
 
+use std::sync::Arc;
+
 use vouch_core::{
     DeadLetter, JobId, JobRef, JobState, Message, Queue, StepError, StoreError, Trigger,
     ports::{Receipt, Write},
@@ -66,7 +68,7 @@ async fn try_redrive(store: &Store, job: &Job, by: &str) -> Result<Option<Job>, 
     let mut change = Change::of(store, job).apply(Trigger::Redrive, &format!("redriven by {by}"))?;
     change.writes = quotas::admit(store, &settings::load(store).await?.quotas, &mut change.job).await?;
     change.writes.extend([Write::Delete(DEAD_LETTERS.key(job.job_id.as_str()), None), change.job.start(store)?]);
-    Ok(change.commit().await?)
+    Ok(change.commit().await?.map(Arc::unwrap_or_clone))
 }
 
 /// SQS moves a message back only if it dead-lettered that message itself. So a new message is refused until it has

@@ -80,9 +80,8 @@ impl Pinned {
     }
 
     /// A file in this archive. It is kept in the archive's folder, and deleted with it.
-    pub fn member(&self, document_id: DocumentId, content: &[u8]) -> Pinned {
-        let (sha256, archive) = (Digest::of(content), Some(self.document_id.clone()));
-        Pinned { document_id, sha256, bytes: content.len(), is_zip: false, archive, ..self.clone() }
+    pub fn member(&self, document_id: DocumentId, sha256: Digest, bytes: usize) -> Pinned {
+        Pinned { document_id, sha256, bytes, is_zip: false, archive: Some(self.document_id.clone()), ..self.clone() }
     }
 }
 
@@ -300,7 +299,7 @@ pub async fn keep_derived(
     tool: &str,
     json: Box<RawValue>,
 ) -> Result<BlobRef, StoreError> {
-    let blob = store.put_json(&document.folder(), json).await?;
+    let blob = store.put_json(&document.folder(), json.into()).await?;
     store.commit(vec![insert(derived_key(document, tool), &blob)]).await?;
     Ok(blob)
 }

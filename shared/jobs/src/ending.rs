@@ -1,5 +1,7 @@
 //! The ends of a job other than completion: cancellation and failure.
 
+use std::sync::Arc;
+
 use vouch_core::{JobId, JobRef, JobState, Trigger};
 
 use crate::{
@@ -26,7 +28,7 @@ pub async fn cancel(store: &Store, id: &JobId, by: &str) -> Result<Job, ServiceE
         }
         change.writes.extend(waits::settle(store, &job).await?);
         if let Some(job) = change.commit().await? {
-            return Ok(job);
+            return Ok(Arc::unwrap_or_clone(job));
         }
         rounds.again().await?;
     }

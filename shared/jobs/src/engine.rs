@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use jiff::Timestamp;
 use quick_cache::sync::Cache;
 use vouch_core::{
     Digest, Envelope, JobId, StoreError, Workspace,
@@ -8,9 +9,18 @@ use vouch_core::{
     ports::{Backlog, Blobs, DropFolder, Table, Webhooks},
 };
 
-use crate::{Analysis, ServiceError, StepSpec, quotas::Reading, store::Store, watchers::Watchers};
+use crate::{
+    Analysis, ServiceError, StepSpec,
+    job::{Job, Spec},
+    keys::Principal,
+    quotas::Reading,
+    store::Store,
+    watchers::Watchers,
+};
 
 const WORKSPACES_KEPT: usize = 256;
+const KEYS_KEPT: usize = 1_024;
+const SUBMISSIONS_KEPT: usize = 256;
 
 pub struct Ports {
     pub table: Arc<dyn Table>,
@@ -40,6 +50,10 @@ pub struct Engine {
     analyses: Vec<(Box<dyn Analysis>, Digest)>,
     pub(crate) memory: Arc<dyn Recollection>,
     pub(crate) watchers: Watchers,
+    /// Jobs as this process created them, until their first step takes them.
+    pub(crate) submitted: Cache<(Workspace, JobId), (Arc<Job>, Spec)>,
+    /// By the key's hash, with the time just before it was read.
+    pub(crate) trusted_keys: Cache<(Workspace, Digest), (Timestamp, Principal)>,
     pub(crate) quota_readings: Cache<Workspace, Reading>,
 }
 
@@ -54,6 +68,8 @@ impl Engine {
             analyses: analyses.into_iter().map(with_digest).collect(),
             memory,
             watchers: Watchers::default(),
+            submitted: Cache::new(SUBMISSIONS_KEPT),
+            trusted_keys: Cache::new(KEYS_KEPT),
             quota_readings: Cache::new(WORKSPACES_KEPT),
         })
     }

@@ -1,6 +1,6 @@
 //! All that a completed job depended on, so that it can be run again elsewhere and compared.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
@@ -111,5 +111,5 @@ pub async fn replay(store: &Store, history: &History) -> Result<Job, ServiceErro
         recorded.push(insert(key, &store.keep(&job::folder(&id), to_json(value), INLINE_BYTES).await?));
     }
     store.commit_all(recorded).await?;
-    change.commit().await?.ok_or_else(|| ServiceError::Conflict("the store is in use".into()))
+    change.commit().await?.map(Arc::unwrap_or_clone).ok_or_else(|| ServiceError::Conflict("the store is in use".into()))
 }

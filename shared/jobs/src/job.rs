@@ -53,6 +53,9 @@ pub struct Job {
     /// The first look that the sweeper takes after the last transition.
     pub(crate) alarm: Option<Timestamp>,
     pub(crate) quota_shard: u8,
+    /// Where it is counted while it runs as a batch.
+    #[serde(default)]
+    pub(crate) batch_shard: u8,
     /// Without one, steps need not look for decisions.
     pub has_had_review: bool,
     /// Its steps read what an earlier job saw, in place of the store.
@@ -62,7 +65,7 @@ pub struct Job {
 }
 
 /// What was frozen at submission. Kept apart, because every chunk reads the control record.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Spec {
     /// A list of [`Pinned`](crate::documents::Pinned), in the order of their ids.
     pub documents: Payload,
@@ -151,6 +154,11 @@ impl Job {
     pub fn reference(&self, store: &Store) -> JobRef {
         let (job_id, traceparent) = (self.job_id.clone(), self.traceparent.clone());
         JobRef { workspace: store.workspace().clone(), job_id, attempt: self.attempt, traceparent }
+    }
+
+    /// Whether nothing has happened to it but its submission and its start.
+    pub(crate) fn is_fresh(&self) -> bool {
+        self.last_event <= 2
     }
 
     /// Stays the same through the open states of one attempt, so one chunk's retry does not fence another out.

@@ -1,6 +1,6 @@
 //! API keys: `vouch_<workspace>_<key id>_<secret>`. Only the hash of a key is stored.
 
-use std::{fmt, sync::Arc};
+use std::{fmt, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -14,6 +14,8 @@ use crate::{
 };
 
 const KEYS: List = List { name: "keys", descending: false };
+/// How long a process trusts a key that it has read. A read for each request would make a busy key's item hot.
+const TRUSTED_FOR: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -100,14 +102,20 @@ pub async fn authenticate(engine: &Arc<Engine>, key: &str) -> Result<Option<Prin
 
 /// `None` unless the key has this hash and has not been revoked.
 pub(crate) async fn principal(store: &Store, key_id: &KeyId, sha256: &Digest) -> Result<Option<Principal>, StoreError> {
+    let (trusted, name, now) = (&store.engine.trusted_keys, (store.workspace().clone(), sha256.clone()), store.now());
+    if let Some((_, principal)) = trusted.get(&name).filter(|(since, _)| (*since..*since + TRUSTED_FOR).contains(&now))
+    {
+        return Ok(Some(principal));
+    }
     let stored: Option<StoredKey> = store.record(KEYS.key(key_id.as_str())).await?;
     // Comparing hashes leaks nothing through timing that would help to find the key.
     let valid = stored.filter(|stored| stored.sha256 == *sha256 && stored.details.revoked_at.is_none());
-    Ok(valid.map(|StoredKey { details, .. }| Principal {
+    let principal = valid.map(|StoredKey { details, .. }| Principal {
         workspace: details.workspace,
         role: details.role,
         name: details.name.map_or_else(|| format!("key {key_id}"), |name| format!("{name} (key {key_id})")),
-    }))
+    });
+    Ok(principal.inspect(|principal| trusted.insert(name, (now, principal.clone()))))
 }
 
 pub async fn list(store: &Store, request: &PageRequest) -> Result<Page<ApiKey>, ServiceError> {
@@ -115,6 +123,7 @@ pub async fn list(store: &Store, request: &PageRequest) -> Result<Page<ApiKey>, 
     Ok(Page { entries: entries.into_iter().map(|stored| stored.details).collect(), next_cursor })
 }
 
+/// Answers only once no process trusts the key any more.
 pub async fn revoke(store: &Store, key_id: &KeyId) -> Result<ApiKey, ServiceError> {
     let mut rounds = store.rounds();
     loop {
@@ -123,6 +132,7 @@ pub async fn revoke(store: &Store, key_id: &KeyId) -> Result<ApiKey, ServiceErro
         let mut stored: StoredKey = decode(&item)?;
         stored.details.revoked_at.get_or_insert_with(|| store.now());
         if store.commit(vec![store.replace(item.key.clone(), Some(&item), &stored)]).await? {
+            store.clock().sleep(TRUSTED_FOR).await;
             return Ok(stored.details);
         }
         rounds.again().await?;

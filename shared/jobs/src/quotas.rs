@@ -7,13 +7,14 @@ use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use vouch_core::{
-    JobState, StoreError, limits,
+    StoreError, limits,
     ports::{Key, Write},
 };
 
 use crate::{
     ServiceError,
-    job::{Job, Priority},
+    job::Job,
+    slots::{self, Slot},
     store::Store,
 };
 
@@ -66,8 +67,7 @@ fn cost_counter(now: Timestamp) -> String {
 
 /// Every shard of the first counter, and then of the next.
 async fn counts(store: &Store, counters: &[&str]) -> Result<Vec<i64>, StoreError> {
-    let keys: Vec<Key> = counters.iter().flat_map(|counter| (0..SHARDS).map(|shard| key(shard, counter))).collect();
-    Ok(store.items(&keys).await?.into_iter().map(|item| item.map_or(0, |item| item.count)).collect())
+    slots::counts(store, counters.iter().flat_map(|counter| (0..SHARDS).map(|shard| key(shard, counter)))).await
 }
 
 fn total_usd(micro_usd: &[i64]) -> Decimal {
@@ -80,6 +80,8 @@ pub(crate) struct Reading {
     at: Timestamp,
     open_by_shard: Vec<i64>,
     cost_today_usd: Decimal,
+    /// Processes spread over the shards, while the jobs of one share them, and so SQLite's pages.
+    first_shard: u8,
 }
 
 impl Reading {
@@ -87,7 +89,7 @@ impl Reading {
         let at = store.now();
         let mut open_by_shard = counts(store, &[OPEN, &cost_counter(at)]).await?;
         let cost_today_usd = total_usd(&open_by_shard.split_off(SHARDS.into()));
-        Ok(Reading { at, open_by_shard, cost_today_usd })
+        Ok(Reading { at, open_by_shard, cost_today_usd, first_shard: slots::any_start(store) })
     }
 
     /// If every submission read every shard, each shard would be as hot as one counter.
@@ -126,24 +128,18 @@ pub(crate) fn check_size(quotas: &Quotas, size: usize) -> Result<(), ServiceErro
     Ok(())
 }
 
-/// The writes that count `job` as open. Each shard has its share of the quota, so racing jobs cannot pass it.
+/// The writes that count `job` as open.
 pub(crate) async fn admit(store: &Store, quotas: &Quotas, job: &mut Job) -> Result<Vec<Write>, ServiceError> {
     let ports = &store.engine.ports;
     if ports.backlog.depth(job.priority.queue()).await? >= ports.max_queue_depth {
         return Err(overloaded("too many jobs wait in the queue".into(), 10));
     }
     let mut used = Reading::for_admission(store, quotas).await?;
-    let (limit, shards) = (i64::from(quotas.open_jobs), i64::from(SHARDS));
-    let share = |shard: u8| limit / shards + i64::from(i64::from(shard) < limit % shards);
-    let mut start = [0];
-    store.entropy().fill(&mut start);
-    let mut in_turn = (0..SHARDS).map(|step| (start[0] % SHARDS + step) % SHARDS);
-    let shard = in_turn
-        .find(|shard| used.open_by_shard[usize::from(*shard)] < share(*shard))
-        .filter(|_| used.open_jobs() < limit);
-    let shard = shard.ok_or_else(|| overloaded(format!("the workspace has used its open_jobs quota of {limit}"), 5))?;
+    let limit = i64::from(quotas.open_jobs);
+    let Slot { shard, share } = Slot::find(&used.open_by_shard, limit, used.first_shard)
+        .ok_or_else(|| overloaded(format!("the workspace has used its open_jobs quota of {limit}"), 5))?;
     job.quota_shard = shard;
-    let mut writes = vec![Write::Add { key: key(shard, OPEN), amount: 1, at_most: Some(share(shard)) }];
+    let mut writes = vec![Write::Add { key: key(shard, OPEN), amount: 1, at_most: Some(share) }];
 
     // A redrive is not charged again.
     if job.attempt == 1 {
@@ -173,17 +169,7 @@ pub(crate) fn spend(store: &Store, job: &Job, micro_usd: i64) -> Write {
     Write::Add { key: key(job.quota_shard, &cost_counter(store.now())), amount: micro_usd, at_most: None }
 }
 
-/// What a transition from `from` gives back or takes.
-pub(crate) fn after_move(
-    job: &Job,
-    from: Option<JobState>,
-    batch_slots: Option<i64>,
-) -> impl Iterator<Item = Write> + use<> {
-    let closed =
-        job.state.has_ended().then(|| Write::Add { key: key(job.quota_shard, OPEN), amount: -1, at_most: None });
-    let holds_slot = |state: JobState| job.priority == Priority::Batch && state.is_working();
-    let amount = i64::from(holds_slot(job.state)) - i64::from(from.is_some_and(holds_slot));
-    let slot =
-        (amount != 0).then(|| Write::Add { key: Key::new("quota#batch", "running"), amount, at_most: batch_slots });
-    closed.into_iter().chain(slot)
+/// What a job gives back if it has just ended.
+pub(crate) fn release(job: &Job) -> Option<Write> {
+    job.state.has_ended().then(|| Write::Add { key: key(job.quota_shard, OPEN), amount: -1, at_most: None })
 }

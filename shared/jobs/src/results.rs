@@ -1,7 +1,6 @@
 //! A job's results. Each is filed under the event that published it, and the last one counts.
 
 use bytes::Bytes;
-use serde_json::value::RawValue;
 use vouch_core::{
     Digest, JobId, JobState, StoreError,
     ports::{BlobRef, Query, Write},
@@ -10,10 +9,10 @@ use vouch_core::{
 use crate::{
     ServiceError,
     job::{self, Job},
-    store::{INLINE_BYTES, Payload, Store, insert},
+    store::{INLINE_BYTES, Json, Payload, Store, insert},
 };
 
-pub(crate) async fn keep(store: &Store, job: &Job, result: Box<RawValue>) -> Result<Write, StoreError> {
+pub(crate) async fn keep(store: &Store, job: &Job, result: Json) -> Result<Write, StoreError> {
     let payload = store.keep(&job::folder(&job.job_id), result, INLINE_BYTES).await?;
     Ok(insert(job::key(&job.job_id, format!("result#{:010}", job.last_event)), &payload))
 }

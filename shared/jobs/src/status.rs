@@ -1,11 +1,10 @@
 //! Jobs and their steps as users see them. Progress is derived from the checkpoints, so chunks write no counter.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use futures::future::try_join_all;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use tokio::time::{Instant, timeout_at};
 use utoipa::ToSchema;
 use vouch_core::{Digest, JobId, JobState, Policy, StoreError};
 
@@ -18,6 +17,7 @@ use crate::{
     notifications::{self, Delivery},
     store::Store,
     submit::JOBS,
+    watchers::Watch,
     work::meter,
 };
 
@@ -139,19 +139,9 @@ pub async fn wait(
     patience: Duration,
     is_ready: impl Fn(&Job) -> bool,
 ) -> Result<Job, ServiceError> {
-    let deadline = Instant::now() + patience;
-    let mut watch = store.engine.watchers.watch(id);
-    // A change made by another process, as every change on AWS is, is seen only by looking again.
-    let mut pause = Duration::from_millis(100);
-    loop {
-        let job = job::load(store, id).await?;
-        if is_ready(&job) || Instant::now() >= deadline {
-            return Ok(job);
-        }
-        if timeout_at(deadline.min(Instant::now() + pause), watch.changed()).await.is_err() {
-            pause = pause.mul_f64(1.25).min(Duration::from_secs(1));
-        }
-    }
+    let watch = Watch::of(store, id);
+    let job = Arc::new(job::load(store, id).await?);
+    watch.until(job, patience, is_ready).await.map(Arc::unwrap_or_clone)
 }
 
 pub async fn events(store: &Store, id: &JobId, request: &PageRequest) -> Result<Page<Event>, ServiceError> {

@@ -15,16 +15,13 @@ use vouch_core::{
 
 use vouch_telemetry::{Kind, Span};
 
+pub use crate::payload::{INLINE_BYTES, INLINE_LIST_BYTES, Json, Payload};
 use crate::{
     Engine,
     job::Job,
     scope::{self, Scope},
 };
 
-/// Larger values go to a blob, which keeps every item under 32 KB.
-pub const INLINE_BYTES: usize = 12 * 1024;
-/// For a list of documents, which is copied into several checkpoints.
-pub const INLINE_LIST_BYTES: usize = 1024;
 /// How long a signed address works.
 pub const SIGNED_FOR: Duration = Duration::from_secs(600);
 
@@ -34,30 +31,6 @@ pub struct Store {
     workspace: Workspace,
     /// Set in the handle that an analysis gets.
     scope: Option<Arc<Scope>>,
-}
-
-/// JSON that is kept in its record if it is small, and in a blob otherwise.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Payload {
-    Inline(Box<RawValue>),
-    Blob(BlobRef),
-}
-
-impl Payload {
-    pub fn digest(&self) -> Digest {
-        match self {
-            Self::Inline(json) => Digest::of(json.get()),
-            Self::Blob(blob) => blob.sha256.clone(),
-        }
-    }
-
-    pub fn bytes(&self) -> usize {
-        match self {
-            Self::Inline(json) => json.get().len(),
-            Self::Blob(blob) => blob.bytes,
-        }
-    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -70,6 +43,11 @@ pub fn to_json(value: &impl Serialize) -> Box<RawValue> {
     serde_json::value::to_raw_value(value).expect("stored values have string keys")
 }
 
+/// Unlike [`to_json`], it does not parse what it has written.
+pub fn to_text(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("stored values have string keys")
+}
+
 pub fn from_json<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T, StoreError> {
     // Checking the text once is quicker than letting the parser check each string.
     let text = str::from_utf8(json).map_err(|error| StoreError::Unreadable(error.to_string()))?;
@@ -79,7 +57,7 @@ pub fn from_json<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T, StoreError
 }
 
 pub fn item(key: Key, tag: impl ToString, record: &impl Serialize) -> Item {
-    let body = Box::<str>::from(to_json(&Versioned { format: FORMAT_VERSION, record })).into();
+    let body = to_text(&Versioned { format: FORMAT_VERSION, record });
     Item { key, tag: tag.to_string(), body, count: 0, expires_at: None }
 }
 
@@ -232,10 +210,6 @@ impl Store {
         Ok(blob)
     }
 
-    pub(crate) async fn put_json(&self, folder: &str, json: Box<RawValue>) -> Result<BlobRef, StoreError> {
-        self.put_blob(folder, String::from(Box::<str>::from(json)).into()).await
-    }
-
     pub(crate) async fn put_hashed(&self, blob: &BlobRef, content: Bytes) -> Result<(), StoreError> {
         self.permit(&blob.folder).await?;
         traced("blob put", blob.bytes, self.engine.ports.blobs.put(&self.workspace, blob, content)).await
@@ -266,24 +240,6 @@ impl Store {
     pub async fn sign_download(&self, blob: &BlobRef) -> Result<Option<String>, StoreError> {
         self.permit(&blob.folder).await?;
         self.engine.ports.blobs.sign_download(&self.workspace, blob, SIGNED_FOR).await
-    }
-
-    pub async fn keep(&self, folder: &str, json: Box<RawValue>, inline_bytes: usize) -> Result<Payload, StoreError> {
-        if json.get().len() <= inline_bytes {
-            return Ok(Payload::Inline(json));
-        }
-        self.put_json(folder, json).await.map(Payload::Blob)
-    }
-
-    pub async fn content(&self, payload: &Payload) -> Result<Bytes, StoreError> {
-        match payload {
-            Payload::Inline(json) => Ok(Bytes::copy_from_slice(json.get().as_bytes())),
-            Payload::Blob(blob) => self.blob(blob).await,
-        }
-    }
-
-    pub async fn parse<T: DeserializeOwned>(&self, payload: &Payload) -> Result<T, StoreError> {
-        from_json(&self.content(payload).await?)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Accepts a job: the job, its idempotency record and its start message commit together.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -14,8 +14,9 @@ use crate::{
     documents::{self, Pinned},
     job::{self, Job, Priority, Spec, Usage},
     listing::List,
-    quotas, scope, settings,
-    store::{INLINE_LIST_BYTES, Payload, Store, decode, insert, to_json},
+    quotas, scope, settings, status,
+    store::{INLINE_LIST_BYTES, Json, Payload, Store, decode, insert, to_json},
+    watchers::Watch,
 };
 
 pub(crate) const JOBS: List = List { name: "jobs", descending: true };
@@ -104,6 +105,35 @@ impl Submission {
 }
 
 pub async fn submit(store: &Store, submission: &Submission, origin: &Origin) -> Result<Job, ServiceError> {
+    submit_and_wait(store, submission, origin, Duration::ZERO).await
+}
+
+/// The job once it has ended or needs review, or as it is after `patience`.
+pub async fn submit_and_wait(
+    store: &Store,
+    submission: &Submission,
+    origin: &Origin,
+    patience: Duration,
+) -> Result<Job, ServiceError> {
+    let is_ready = |job: &Job| job.state.is_at_rest();
+    // The job is accepted, whatever happens to a later look at it.
+    Ok(match Box::pin(accept(store, submission, origin)).await? {
+        Accepted::Earlier(job) if patience.is_zero() => job,
+        Accepted::Earlier(job) => status::wait(store, &job.job_id, patience, is_ready).await.unwrap_or(job),
+        Accepted::New(job, watch) => {
+            Arc::unwrap_or_clone(watch.until(job.clone(), patience, is_ready).await.unwrap_or(job))
+        }
+    })
+}
+
+#[expect(clippy::large_enum_variant, reason = "it is only returned")]
+enum Accepted<'a> {
+    Earlier(Job),
+    /// With a watch that began before the job did.
+    New(Arc<Job>, Watch<'a>),
+}
+
+async fn accept<'a>(store: &'a Store, submission: &Submission, origin: &Origin) -> Result<Accepted<'a>, ServiceError> {
     settings::check_url(store, "webhook_url", submission.webhook_url.as_deref())?;
     submission.policy.iter().try_for_each(|policy| settings::check_policy(store, policy))?;
     let mut rounds = store.rounds();
@@ -111,16 +141,20 @@ pub async fn submit(store: &Store, submission: &Submission, origin: &Origin) -> 
         if let Some(idempotency) = &origin.idempotency
             && let Some(job) = idempotency.earlier_job(store).await?
         {
-            return Ok(job);
+            return Ok(Accepted::Earlier(job));
         }
-        if let Some(job) = try_submit(store, submission, origin).await? {
-            return Ok(job);
+        if let Some(accepted) = try_submit(store, submission, origin).await? {
+            return Ok(accepted);
         }
         rounds.again().await?;
     }
 }
 
-async fn try_submit(store: &Store, submission: &Submission, origin: &Origin) -> Result<Option<Job>, ServiceError> {
+async fn try_submit<'a>(
+    store: &'a Store,
+    submission: &Submission,
+    origin: &Origin,
+) -> Result<Option<Accepted<'a>>, ServiceError> {
     let (analysis, _) = store.engine.analysis(&submission.analysis_type)?;
     let validate = async {
         analysis.check_parameters(store, &submission.parameters).await?;
@@ -141,21 +175,22 @@ async fn try_submit(store: &Store, submission: &Submission, origin: &Origin) -> 
             && let Some(open) = job::find(store, &decode(last)?).await?
             && open.state.is_open()
         {
-            let Some(idempotency) = &origin.idempotency else { return Ok(Some(open)) };
-            return Ok(store.commit(vec![idempotency.receipt(&open)]).await?.then_some(open));
+            let Some(idempotency) = &origin.idempotency else { return Ok(Some(Accepted::Earlier(open))) };
+            return Ok(store.commit(vec![idempotency.receipt(&open)]).await?.then_some(Accepted::Earlier(open)));
         }
         resumable = Some((key, last));
     }
     let mut change = match draft(store, submission, &documents, origin.traceparent.clone(), &origin.name).await {
         // A racing twin of this request may be what filled the quota.
         Err(refusal @ ServiceError::Overloaded { .. }) if let Some(idempotency) = &origin.idempotency => {
-            return idempotency.earlier_job(store).await?.map(Some).ok_or(refusal);
+            return idempotency.earlier_job(store).await?.map(|job| Some(Accepted::Earlier(job))).ok_or(refusal);
         }
         drafted => drafted?,
     };
     change.writes.extend(resumable.map(|(key, last)| store.replace(key, last.as_ref(), &change.job.job_id)));
     change.writes.extend(origin.idempotency.as_ref().map(|idempotency| idempotency.receipt(&change.job)));
-    Ok(change.commit().await?)
+    let watch = Watch::of(store, &change.job.job_id);
+    Ok(change.commit().await?.map(|job| Accepted::New(job, watch)))
 }
 
 /// The creation of a job that is within the quotas.
@@ -195,9 +230,10 @@ pub(crate) async fn draft<'a>(
         runs_until: now + policy.max_running(),
         policy,
         webhook_url: submission.webhook_url.clone().or(settings.webhook_url),
-        scope: Payload::Inline(to_json(&"")),
+        scope: Payload::Inline(to_json(&"").into()),
         alarm: None,
         quota_shard: 0,
+        batch_shard: 0,
         has_had_review: false,
         is_replay: false,
         is_deleted: false,
@@ -205,15 +241,13 @@ pub(crate) async fn draft<'a>(
     // Before any blob is written, so that a refusal leaves nothing behind.
     let mut writes = quotas::admit(store, &settings.quotas, &mut job).await?;
     let folder = job::folder(&job.job_id);
-    let keep = |json| store.keep(&folder, json, INLINE_LIST_BYTES);
-    let (manifest, scope) = futures::try_join!(keep(to_json(&documents)), keep(scope::of_documents(documents)))?;
+    let keep = |json: Json| store.keep(&folder, json, INLINE_LIST_BYTES);
+    let (manifest, scope) =
+        futures::try_join!(keep(Json::of(documents.to_vec())), keep(scope::of_documents(documents).into()))?;
     job.scope = scope;
-    writes.extend([
-        insert(job::key(&job.job_id, "spec"), &Spec { documents: manifest, parameters: submission.parameters.clone() }),
-        insert(JOBS.key(job.job_id.as_str()), &job.job_id),
-        job.start(store)?,
-    ]);
+    writes.extend([insert(JOBS.key(job.job_id.as_str()), &job.job_id), job.start(store)?]);
     let mut change = Change::create(store, &job, &format!("submitted by {by}"));
     change.writes = writes;
+    change.freeze(Spec { documents: manifest, parameters: submission.parameters.clone() });
     Ok(change)
 }

@@ -13,7 +13,7 @@ use crate::{
     Engine, ending,
     job::{self, Failure},
     observation,
-    step::Step,
+    step::{Handover, Step},
     store::Store,
     waits,
 };
@@ -52,7 +52,11 @@ struct Caught {
     cause: Option<String>,
 }
 
-pub struct JobTasks(pub Arc<Engine>);
+/// The tasks of one walk through a definition, or of one call of a function.
+pub struct JobTasks {
+    engine: Arc<Engine>,
+    handover: Arc<Handover>,
+}
 
 #[async_trait]
 impl Tasks for JobTasks {
@@ -60,16 +64,18 @@ impl Tasks for JobTasks {
         match handler {
             "await_work" => {
                 let WaitCall { job, wait, chunk, token } = parse(input)?;
-                let (store, wait) = (self.0.store(job.workspace.clone()), waits::name(&wait, chunk));
+                let (store, wait) = (self.engine.store(job.workspace.clone()), waits::name(&wait, chunk));
                 Span::of_job(&job, "await_work", None)
-                    .run(waits::register(&store, &job, &wait, token))
+                    .run(Box::pin(waits::register(&store, &job, &wait, token)))
                     .await
                     .map(|()| json!({}))
             }
             "close_job" => {
                 let CloseCall { job, error } = parse(input)?;
-                let store = self.0.store(job.workspace.clone());
-                Span::of_job(&job, "close_job", None).run(ending::fail(&store, &job, error.failure(&self.0))).await?;
+                let store = self.engine.store(job.workspace.clone());
+                Span::of_job(&job, "close_job", None)
+                    .run(Box::pin(ending::fail(&store, &job, error.failure(&self.engine))))
+                    .await?;
                 Ok(json!({}))
             }
             step => self.observe(step, parse(input)?).await,
@@ -78,12 +84,19 @@ impl Tasks for JobTasks {
 }
 
 impl JobTasks {
+    pub fn new(engine: Arc<Engine>) -> Self {
+        Self { engine, handover: Arc::default() }
+    }
+
     async fn observe(&self, name: &str, call: StepCall) -> Result<Value, StepError> {
-        let (job, store) = (&call.job, &self.0.store(call.job.workspace.clone()));
+        let (job, store) = (&call.job, &self.engine.store(call.job.workspace.clone()));
         let (span, started_at) = (Span::of_job(job, format_args!("step {name}"), None), store.now());
         span.number("vouch.try", call.retries + 1);
         call.chunk.inspect(|chunk| _ = span.number("vouch.chunk", *chunk));
-        let outcome = span.run(Box::pin(self.conceal(store, name, &call))).await;
+        let outcome = span.run(self.conceal(store, name, &call)).await;
+        if outcome.is_err() {
+            self.handover.end();
+        }
         observation::run(store, name, started_at, call.retries > 0);
         let (job_id, trace_id, attempt) = (job.job_id.as_str(), job.traceparent.trace_id(), job.attempt);
         let status = outcome.as_ref().map_or_else(StepError::name, |_| "done");
@@ -104,7 +117,7 @@ impl JobTasks {
             Err(StepError::Permanent(cause)) => {
                 let failure =
                     Failure { step: Some(name.into()), code: StepError::PERMANENT.into(), message: shorten(cause) };
-                Err(match ending::fail(store, &call.job, failure).await {
+                Err(match Box::pin(ending::fail(store, &call.job, failure)).await {
                     Ok(()) => StepError::Permanent(format!("{name}: the job's error has the cause")),
                     Err(error) => StepError::Transient(shorten(format!("{name}: {error}"))),
                 })
@@ -115,9 +128,10 @@ impl JobTasks {
     }
 
     async fn step(&self, name: &str, call: &StepCall) -> Result<Value, StepError> {
-        let (analysis, spec) = self.0.step(name).ok_or_else(|| StepError::permanent("there is no such step"))?;
-        let store = self.0.store(call.job.workspace.clone());
-        let mut step = Step::open(store.clone(), call.job.clone(), spec, call.chunk, call.retries).await?;
+        let (analysis, spec) = self.engine.step(name).ok_or_else(|| StepError::permanent("there is no such step"))?;
+        let store = self.engine.store(call.job.workspace.clone());
+        let mut step =
+            Step::open(store.clone(), call.job.clone(), spec, call.chunk, call.retries, self.handover.clone()).await?;
         let outcome = tokio::select! {
             biased;
             outcome = AssertUnwindSafe(analysis.run(&mut step)).catch_unwind() => outcome,
@@ -125,6 +139,7 @@ impl JobTasks {
         };
         let outcome = outcome.unwrap_or_else(|_| Err(StepError::permanent("an internal error stopped the step")));
         if let Err(StepError::Transient(cause)) = &outcome {
+            self.handover.end();
             // The store may be what failed. The retry happens either way.
             let _ = step.advance(JobState::Running, Trigger::Retry, &shorten(format!("{name}: {cause}"))).await;
         }
@@ -139,7 +154,7 @@ impl JobTasks {
 pub(crate) async fn stopped(store: &Store, run: &JobRef) {
     loop {
         store.clock().sleep(STOP_CHECK).await;
-        if let Ok(job) = job::of_attempt(store, run).await
+        if let Ok(job) = Box::pin(job::of_attempt(store, run)).await
             && job.is_none_or(|job| !job.state.is_open() && job.state != JobState::Completed)
         {
             return;

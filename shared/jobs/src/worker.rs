@@ -9,10 +9,14 @@ use vouch_core::{
 };
 use vouch_telemetry::{Metric, Span};
 
-use crate::{Engine, ServiceError, change::Change, dead_letters, job, notifications, review, store::Store, work};
+use crate::{
+    Engine, ServiceError, change::Change, dead_letters, job, notifications, review, slots, store::Store, work,
+};
 
 /// A batch job that finds no slot asks again after this, and up to five times as much.
 const SLOT_PAUSE: Duration = Duration::from_secs(3);
+/// Jobs that arrive together may choose the same slot while others are free.
+const SLOT_TRIES: usize = 4;
 
 pub struct Worker {
     pub engine: Arc<Engine>,
@@ -67,17 +71,17 @@ impl Worker {
 
     /// Returns whether to start the execution now.
     async fn take_slot(&self, store: &Store, envelope: &Envelope) -> Result<bool, ServiceError> {
-        if self.batch_slots.is_none() || envelope.queue != Queue::Batch {
-            return Ok(true);
-        }
+        let Some(limit) = self.batch_slots.filter(|_| envelope.queue == Queue::Batch) else { return Ok(true) };
         let Some(job) = job::of_attempt(store, &envelope.job).await? else { return Ok(false) };
         if job.state != JobState::Queued {
             return Ok(!job.state.has_ended());
         }
-        let mut change = Change::of(store, &job).apply(Trigger::Start, "a worker took the job")?;
-        change.batch_slots = self.batch_slots;
-        if change.commit().await?.is_some() {
-            return Ok(true);
+        for _ in 0..SLOT_TRIES {
+            let Some(slot) = slots::for_batch(store, limit).await? else { break };
+            let change = Change::of(store, &job).apply(Trigger::Start, "a worker took the job")?;
+            if change.occupy(slot).commit().await?.is_some() {
+                return Ok(true);
+            }
         }
         // A new message, because waiting must not use up the receives of this one.
         let not_before = Some(store.now() + SLOT_PAUSE + store.entropy().jitter(4 * SLOT_PAUSE));

@@ -112,7 +112,7 @@ fn prepare(connection: &Connection) -> Result<(), OpenError> {
     }
     connection.execute_batch(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY;
-         PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432; PRAGMA cache_size = -8000;
+         PRAGMA wal_autocheckpoint = 12000; PRAGMA journal_size_limit = 67108864; PRAGMA cache_size = -8000;
          PRAGMA secure_delete = ON;",
     )?;
     if is_new {

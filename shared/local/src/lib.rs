@@ -5,6 +5,7 @@ mod blobs;
 mod database;
 mod dispatcher;
 mod drop_folder;
+mod items;
 mod messages;
 mod owner;
 mod runtime;

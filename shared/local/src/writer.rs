@@ -1,6 +1,6 @@
-//! Group commit: one thread writes whatever is waiting under one sync, and never waits to fill a batch.
+//! Group commit: one thread writes what is waiting under one sync, and never waits to fill a batch.
 
-use std::{io, sync::mpsc, thread};
+use std::{collections::VecDeque, io, iter, sync::mpsc, thread};
 
 use rusqlite::Connection;
 use tokio::sync::oneshot;
@@ -10,12 +10,14 @@ use crate::database::store_error;
 
 /// Keeps one commit from holding the write lock, and its callers, for long.
 const LARGEST_BATCH: usize = 512;
+/// Fewer transactions than this are not worth a second sync.
+const SMALLEST_SHARE: usize = 24;
 
-/// Why one transaction was rolled back.
+/// Why one transaction did not happen. There are no savepoints, since each would copy every page that it touches.
 pub(crate) enum Abort {
-    /// Its own doing. The rest of the batch goes on.
+    /// Its own doing, and it has left nothing changed. The rest of the batch goes on.
     Alone(StoreError),
-    /// SQLite may have dropped the whole batch.
+    /// The whole batch is dropped, unless the transaction had not changed anything yet.
     Sqlite(rusqlite::Error),
 }
 
@@ -26,8 +28,7 @@ impl From<rusqlite::Error> for Abort {
 }
 
 trait Transaction: Send {
-    /// Returns whether its changes are to be kept.
-    fn apply(&mut self, connection: &Connection) -> rusqlite::Result<bool>;
+    fn apply(&mut self, connection: &Connection) -> rusqlite::Result<()>;
     fn answer(self: Box<Self>, commit: Result<(), StoreError>);
 }
 
@@ -43,14 +44,18 @@ where
     Work: FnOnce(&Connection) -> Result<T, Abort> + Send,
     Then: FnOnce(Result<T, StoreError>) + Send,
 {
-    fn apply(&mut self, connection: &Connection) -> rusqlite::Result<bool> {
+    fn apply(&mut self, connection: &Connection) -> rusqlite::Result<()> {
+        let before = connection.total_changes();
         let outcome = match self.work.take().expect("a transaction is applied once")(connection) {
             Ok(value) => Ok(value),
             Err(Abort::Alone(error)) => Err(error),
-            Err(Abort::Sqlite(error)) if connection.is_autocommit() => return Err(error),
+            Err(Abort::Sqlite(error)) if connection.is_autocommit() || connection.total_changes() != before => {
+                return Err(error);
+            }
             Err(Abort::Sqlite(error)) => Err(store_error(error)),
         };
-        Ok(self.outcome.insert(outcome).is_ok())
+        self.outcome = Some(outcome);
+        Ok(())
     }
 
     fn answer(self: Box<Self>, commit: Result<(), StoreError>) {
@@ -63,18 +68,8 @@ pub(crate) struct Writer(mpsc::Sender<Box<dyn Transaction>>);
 
 impl Writer {
     pub fn spawn(connection: Connection) -> io::Result<Self> {
-        let (sender, receiver) = mpsc::channel::<Box<dyn Transaction>>();
-        thread::Builder::new().name("sqlite-writer".into()).spawn(move || {
-            while let Ok(first) = receiver.recv() {
-                let mut batch = vec![first];
-                let committed = commit(&connection, &mut batch, &receiver).map_err(|error| {
-                    // Fails only if SQLite has rolled back already.
-                    let _ = connection.execute_batch("ROLLBACK");
-                    StoreError::Unavailable(error.to_string())
-                });
-                batch.into_iter().for_each(|transaction| transaction.answer(committed.clone()));
-            }
-        })?;
+        let (sender, receiver) = mpsc::channel();
+        thread::Builder::new().name("sqlite-writer".into()).spawn(move || serve(&connection, &receiver))?;
         Ok(Self(sender))
     }
 
@@ -100,24 +95,36 @@ impl Writer {
     }
 }
 
+fn serve(connection: &Connection, arrivals: &mpsc::Receiver<Box<dyn Transaction>>) {
+    let (mut waiting, mut answered) = (VecDeque::new(), 0);
+    while let Some(first) = waiting.pop_front().or_else(|| arrivals.recv().ok()) {
+        waiting.extend(arrivals.try_iter());
+        // Half of the callers compute while the others are written. In one batch, they would all wait together.
+        let most = (waiting.len() + 1).midpoint(answered).clamp(SMALLEST_SHARE, LARGEST_BATCH);
+        let next = || waiting.pop_front().or_else(|| arrivals.try_recv().ok());
+        let mut batch = vec![first];
+        let committed = commit(connection, &mut batch, iter::from_fn(next).take(most - 1)).map_err(|error| {
+            // Fails only if SQLite has rolled back already.
+            let _ = connection.execute_batch("ROLLBACK");
+            StoreError::Unavailable(error.to_string())
+        });
+        answered = batch.len();
+        batch.into_iter().for_each(|transaction| transaction.answer(committed.clone()));
+    }
+}
+
 fn commit(
     connection: &Connection,
     batch: &mut Vec<Box<dyn Transaction>>,
-    waiting: &mpsc::Receiver<Box<dyn Transaction>>,
+    mut more: impl Iterator<Item = Box<dyn Transaction>>,
 ) -> rusqlite::Result<()> {
     let run = |sql| connection.prepare_cached(sql)?.execute([]).map(drop);
     run("BEGIN IMMEDIATE")?;
     let mut applied = 0;
     while let Some(transaction) = batch.get_mut(applied) {
-        run("SAVEPOINT one")?;
-        if !transaction.apply(connection)? {
-            run("ROLLBACK TO one")?;
-        }
-        run("RELEASE one")?;
+        transaction.apply(connection)?;
         applied += 1;
-        if applied < LARGEST_BATCH {
-            batch.extend(waiting.try_recv());
-        }
+        batch.extend(more.next());
     }
     run("COMMIT")
 }

@@ -81,9 +81,32 @@ fn docx_text(zip: &mut Zip) -> Result<String, Fault> {
     Ok(text)
 }
 
+/// Portals add files to an e-invoice.
+#[derive(PartialEq)]
+enum Role {
+    Document,
+    Stylesheet,
+    /// A signature or a web page. It is left out if it is named after a document.
+    Companion,
+}
+
+impl Role {
+    fn of(content: &[u8]) -> Role {
+        let start = String::from_utf8_lossy(&content[..content.len().min(600)]).to_ascii_lowercase();
+        let has = |marks: [&str; 2]| marks.iter().any(|mark| start.contains(mark));
+        if has(["<xsl:stylesheet", "<xsl:transform"]) {
+            Role::Stylesheet
+        } else if has(["<html", "<!doctype html"]) || matches!(content, [0x30, 0x82 | 0x80, ..]) {
+            Role::Companion
+        } else {
+            Role::Document
+        }
+    }
+}
+
 #[derive(Default)]
 struct Unpacked {
-    members: Vec<Member>,
+    members: Vec<(Member, Role)>,
     files: usize,
     bytes: usize,
 }
@@ -121,29 +144,24 @@ impl Unpacked {
             let inner = Some(&bytes).filter(|bytes| Format::of(bytes) == Ok(Format::Zip)).map(|bytes| inspect(bytes));
             match inner {
                 Some(Ok((inner, Kind::Archive))) => self.add(inner, &format!("{path}/"), depth + 1)?,
-                _ => self.members.push(Member { path, bytes: bytes.into() }),
+                _ => self.members.push((Member::new(path, &bytes), Role::of(&bytes))),
             }
         }
         Ok(())
     }
 
-    /// Without what portals add to an e-invoice: its stylesheet, its signature and its rendering as a web page.
-    fn documents(mut self) -> Result<Vec<Member>, Fault> {
+    fn documents(self) -> Result<Vec<Member>, Fault> {
         let stem = |member: &Member| member.path.rsplit_once('.').map_or(&*member.path, |(stem, _)| stem).to_owned();
-        let begins_with = |member: &Member, marks: &[&str]| {
-            let start = String::from_utf8_lossy(&member.bytes[..member.bytes.len().min(600)]).to_ascii_lowercase();
-            marks.iter().any(|mark| start.contains(mark))
-        };
-        let is_web_page = |member: &Member| begins_with(member, &["<html", "<!doctype html"]);
-        let is_signature =
-            |member: &Member| member.bytes.starts_with(b"\x30\x82") || member.bytes.starts_with(b"\x30\x80");
-        let is_companion = |member: &Member| is_web_page(member) || is_signature(member);
-        self.members.retain(|member| !begins_with(member, &["<xsl:stylesheet", "<xsl:transform"]));
-        let originals: HashSet<String> = (self.members.iter().filter(|member| !is_companion(member)))
-            .flat_map(|member| [stem(member), member.path.clone()])
+        let originals: HashSet<String> = (self.members.iter().filter(|(_, role)| *role == Role::Document))
+            .flat_map(|(member, _)| [stem(member), member.path.clone()])
             .collect();
-        self.members.retain(|member| !(is_companion(member) && originals.contains(&stem(member))));
-        if self.members.is_empty() { Err(Fault::new("the archive holds no documents")) } else { Ok(self.members) }
+        let keep = |(member, role): (Member, Role)| match role {
+            Role::Document => Some(member),
+            Role::Stylesheet => None,
+            Role::Companion => (!originals.contains(&stem(&member))).then_some(member),
+        };
+        let documents: Vec<Member> = self.members.into_iter().filter_map(keep).collect();
+        if documents.is_empty() { Err(Fault::new("the archive holds no documents")) } else { Ok(documents) }
     }
 }
 

@@ -1,5 +1,6 @@
 use std::{fmt::Display, sync::OnceLock};
 
+use futures::future::Either;
 use jiff::Timestamp;
 pub use opentelemetry::trace::SpanKind as Kind;
 use opentelemetry::{
@@ -118,10 +119,11 @@ impl Span {
     }
 
     /// Spans that `work` starts become its children.
-    pub async fn run<T>(&self, work: impl Future<Output = T>) -> T {
+    pub fn run<T>(&self, work: impl Future<Output = T>) -> impl Future<Output = T> {
+        // An async block would hold `work` twice.
         match &self.0 {
-            Some(context) => work.with_context(context.clone()).await,
-            None => work.await,
+            Some(context) => Either::Left(work.with_context(context.clone())),
+            None => Either::Right(work),
         }
     }
 }

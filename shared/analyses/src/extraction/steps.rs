@@ -72,7 +72,7 @@ pub(super) async fn extract(step: &mut Step, tools: &Tools) -> Result<(), StepEr
     if step.finished(&input).await?.is_some() {
         return Ok(());
     }
-    let list = chunks::own(step, step.store.parse::<Plan>(&plan.output).await?.chunks)?;
+    let list = chunks::own(step, &step.store.parse::<Plan>(&plan.output).await?.chunks)?;
     let documents: Vec<Pinned> = step.store.parse(&list).await?;
     let documents: Vec<&Pinned> = documents.iter().collect();
     let extracted = scans::then_ask(step, tools, &documents, Task::Scan, Task::Fields, NO_MODEL).await?;
@@ -111,12 +111,12 @@ pub(super) async fn collect(step: &mut Step, tools: &Tools) -> Result<(), StepEr
     let open: Vec<OpenDocument> =
         open.map(|one| OpenDocument::new(&one.document_id, one.problems[0].clone())).collect();
     let verified = documents.iter().filter(|one| one.status == ReadingStatus::Verified).count();
-    let result = to_json(&Extractions { job_id: step.job.job_id.clone(), is_final: open.is_empty(), documents });
+    let result = to_json(&Extractions { job_id: step.job.job_id.clone(), is_final: open.is_empty(), documents }).into();
     if !open.is_empty() {
         step.request_review(&open, verified > 0, result).await?;
         return Err(StepError::Pending);
     }
-    let mut counts = Output::new(to_json(&serde_json::json!({ "verified": verified })), plan.sources);
+    let mut counts = Output::new(to_json(&serde_json::json!({ "verified": verified })), plan.sources.clone());
     if verified > 0 {
         counts.effects.groups =
             tools.memory.episode(step, episode(step.store.parse(&counts.sources[0]).await?, verified)).await?;

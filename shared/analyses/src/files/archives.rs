@@ -1,7 +1,7 @@
 //! Archives, whose files become documents named `archive.zip/path`.
 
 use futures::{StreamExt, TryStreamExt, stream};
-use vouch_core::{DocumentId, StepError};
+use vouch_core::{Digest, DocumentId, StepError};
 use vouch_documents::{Content, Member};
 use vouch_jobs::{
     ServiceError,
@@ -45,13 +45,14 @@ pub(crate) async fn unpack(
                 document.document_id
             )));
         }
-        for member in &members {
-            let id = member_id(document.document_id.as_str(), member).map_err(StepError::Permanent)?;
-            unpacked.push(document.member(id, &member.bytes));
-        }
-        let folder = document.folder();
-        let puts: Vec<_> = members.into_iter().map(|member| store.put_blob(&folder, member.bytes)).collect();
-        stream::iter(puts).buffer_unordered(TRANSFERS).try_collect::<Vec<_>>().await?;
+        let ids = members.iter().map(|member| member_id(document.document_id.as_str(), member));
+        let ids: Vec<DocumentId> = ids.collect::<Result<_, _>>().map_err(StepError::Permanent)?;
+        let (document, folder) = (&document, &document.folder());
+        let put = move |(id, member): (DocumentId, Member)| async move {
+            store.put_blob(folder, member.content()).await.map(|blob| document.member(id, blob.sha256, blob.bytes))
+        };
+        let puts = stream::iter(ids.into_iter().zip(members)).map(put).buffer_unordered(TRANSFERS).boxed();
+        unpacked.extend(puts.try_collect::<Vec<_>>().await?);
     }
     unpacked.sort_by(|one, other| one.document_id.cmp(&other.document_id));
     match unpacked.windows(2).find(|pair| pair[0].document_id == pair[1].document_id) {
@@ -81,7 +82,8 @@ pub(super) async fn find_member(
         };
         if let Ok(Content::Archive(members)) = tools.open_stored(store, &archive).await? {
             let member = members.iter().find(|member| member_id(prefix.as_str(), member).as_ref() == Ok(id));
-            return Ok(member.map(|member| archive.member(id.clone(), &member.bytes)));
+            let content = member.map(Member::content);
+            return Ok(content.map(|content| archive.member(id.clone(), Digest::of(&content), content.len())));
         }
     }
     Ok(None)

@@ -5,7 +5,7 @@ use vouch_core::{StepError, StoreError};
 use vouch_jobs::{
     documents::Pinned,
     step::Step,
-    store::{INLINE_LIST_BYTES, Payload, to_json},
+    store::{INLINE_LIST_BYTES, Json, Payload},
 };
 use vouch_telemetry::Metric;
 
@@ -22,14 +22,14 @@ pub(crate) async fn keep(step: &Step, documents: &[Pinned]) -> Result<Vec<Payloa
     let lists = cut(documents);
     Metric::BatchFill.record(documents.len() as f64 / (lists.len().max(1) * CHUNK_DOCUMENTS) as f64, &["chunks"]);
     let lists: Vec<_> =
-        lists.into_iter().map(|list| step.store.keep(&folder, to_json(&list), INLINE_LIST_BYTES)).collect();
+        lists.into_iter().map(|list| step.store.keep(&folder, Json::of(list.to_vec()), INLINE_LIST_BYTES)).collect();
     stream::iter(lists).buffered(TRANSFERS).try_collect().await
 }
 
 /// The list that this step is for.
-pub(crate) fn own(step: &Step, chunks: Vec<Payload>) -> Result<Payload, StepError> {
+pub(crate) fn own(step: &Step, chunks: &[Payload]) -> Result<Payload, StepError> {
     step.chunk
-        .and_then(|chunk| chunks.into_iter().nth(chunk as usize))
+        .and_then(|chunk| chunks.get(chunk as usize).cloned())
         .ok_or_else(|| StepError::permanent("there is no such chunk"))
 }
 

@@ -7,14 +7,15 @@ use std::{
 
 use futures::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
-use vouch_core::{JobState, RecordId, StepError};
+use vouch_core::{JobState, RecordId, StepError, StoreError};
 use vouch_invoices::{Checked, Conclusion, ContractReading, Fingerprint, Outcome, RULES_VERSION, SourceId, conclude};
 use vouch_jobs::{
     checkpoint::Checkpoint,
     claims::Claims,
+    compute,
     review::OpenDocument,
     step::{Input, Output, Step},
-    store::{Payload, to_json},
+    store::{Json, Payload, to_json, to_text},
 };
 use vouch_memory::Stored;
 
@@ -23,24 +24,25 @@ use super::{
     prices::{LoadedTerms, Prices},
     report, review,
 };
-use crate::compute::compute;
 
 /// A ledger is part of a checkpoint and of a record, up to this size.
 const INLINE_LEDGER_BYTES: usize = 4 * 1024;
 
-/// The step's output. Each reader takes only the part that it needs.
-#[derive(Serialize)]
-struct Calculated<'a> {
-    outcome: &'a Outcome,
-    #[serde(skip_serializing_if = "<[_]>::is_empty")]
-    contracts: &'a [ContractReading],
-    trace: &'a Trace,
-    #[serde(flatten)]
-    standing: &'a Standing,
+/// The step's output.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Calculated {
+    pub outcome: Outcome,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub contracts: Vec<ContractReading>,
+    #[serde(default)]
+    pub trace: Trace,
+    open: Vec<OpenDocument>,
+    /// The keys that the job holds.
+    claimed: BTreeSet<String>,
 }
 
 /// What the job leaves in memory.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Trace {
     /// A list of [`Entry`](vouch_invoices::ledger::Entry). There is none while a review is open.
@@ -51,10 +53,10 @@ pub(super) struct Trace {
     pub product_groups: BTreeSet<String>,
 }
 
-#[derive(Serialize, Deserialize)]
+/// The part of [`Calculated`] that is quick to read in a job of any size.
+#[derive(Deserialize)]
 struct Standing {
     open: Vec<OpenDocument>,
-    /// The keys that the job holds.
     claimed: BTreeSet<String>,
 }
 
@@ -65,12 +67,10 @@ pub(super) async fn run(step: &mut Step, prices: &Prices) -> Result<(), StepErro
     // With the attempt in the input, a redrive takes the claims that the failure released.
     let input = Input::new(&[(RULES, RULES_VERSION)], &(outputs, step.job.attempt));
 
-    let parses: Vec<_> = chunks.iter().map(|chunk| step.store.parse::<Vec<Checked>>(&chunk.output)).collect();
-    let checked: Arc<Vec<Checked>> = Arc::new(stream::iter(parses).buffered(TRANSFERS).try_concat().await?);
     let checkpoint = match step.finished(&input).await? {
         Some(checkpoint) => checkpoint,
         None => {
-            let loaded = prices.terms(&step.store, &terms.output).await?;
+            let (loaded, checked) = (prices.terms(&step.store, &terms.output).await?, join(step, &chunks).await?);
             claim_and_conclude(step, &input, &loaded, &checked, &load.sources).await?
         }
     };
@@ -84,8 +84,8 @@ pub(super) async fn run(step: &mut Step, prices: &Prices) -> Result<(), StepErro
         step.decisions().await?.iter().map(|one| one.decision.document_id.to_string()).collect();
     let is_behind = open.iter().any(|document| decided.contains(&document.document_id));
     if step.job.state != JobState::WaitingForReview && !is_behind {
-        let provisional = report::provisional(step, &checkpoint).await?;
-        let usable = checked.iter().filter(|invoice| !invoice.status.is_left_out()).count();
+        let (provisional, counts) = Box::pin(report::provisional(step, &checkpoint)).await?;
+        let usable = counts.invoices - counts.left_out;
         // Without its contract, no invoice can be judged.
         let has_contracts =
             review::open_contracts(&prices.terms(&step.store, &terms.output).await?.prose).next().is_none();
@@ -94,13 +94,22 @@ pub(super) async fn run(step: &mut Step, prices: &Prices) -> Result<(), StepErro
     Err(StepError::Pending)
 }
 
+async fn join(step: &Step, chunks: &[Arc<Checkpoint>]) -> Result<Arc<Vec<Checked>>, StoreError> {
+    let parses: Vec<_> = chunks.iter().map(|chunk| step.store.shared::<Vec<Checked>>(&chunk.output)).collect();
+    let parts: Vec<_> = stream::iter(parses).buffered(TRANSFERS).try_collect().await?;
+    Ok(match <[_; 1]>::try_from(parts) {
+        Ok([only]) => only,
+        Err(parts) => Arc::new(parts.into_iter().flat_map(Arc::unwrap_or_clone).collect()),
+    })
+}
+
 async fn claim_and_conclude(
     step: &mut Step,
     input: &Input,
     loaded: &Arc<LoadedTerms>,
     checked: &Arc<Vec<Checked>>,
     sources: &[Payload],
-) -> Result<Checkpoint, StepError> {
+) -> Result<Arc<Checkpoint>, StepError> {
     let fingerprints = checked.iter().filter_map(|invoice| invoice.fingerprint.as_ref());
     let mut keys: BTreeSet<String> = fingerprints.flat_map(Fingerprint::claim_keys).collect();
     let recorded: Option<HashMap<String, Vec<Fingerprint>>> = step.recorded().await?;
@@ -113,10 +122,10 @@ async fn claim_and_conclude(
         let claims = Claims::<Fingerprint>::read(step, &keys).await?;
         let held = recorded.clone().unwrap_or_else(|| claims.earlier_holders());
         let seen: BTreeMap<_, _> = held.iter().filter(|(_, holders)| !holders.is_empty()).collect();
-        let observed = (!seen.is_empty()).then(|| to_json(&seen));
+        let observed = (!seen.is_empty()).then(|| to_json(&seen).into());
 
         let (terms, checked, policy) = (loaded.clone(), checked.clone(), step.job.policy.clone());
-        let (outcome, standing, mut trace, ledger, wanted) = compute(checked.len() * 1024, move || {
+        let (mut calculated, ledger, wanted) = compute(checked.len() * 1024, move || {
             let Conclusion { mut outcome, claimants, entries, remembered, product_groups } =
                 conclude(&terms.terms, &checked, &held);
             outcome.warnings.extend(review::contract_warnings(&terms.prose));
@@ -126,28 +135,25 @@ async fn claim_and_conclude(
             let wanted: Vec<_> = claimants.into_iter().map(|holder| (holder.claim_keys(), holder)).collect();
             let claimed = wanted.iter().flat_map(|(keys, _)| keys).cloned().collect();
             let open = review::open_contracts(&terms.prose).chain(review::open_documents(&policy, &outcome, &checked));
-            let standing = Standing { open: open.collect(), claimed };
+            let open: Vec<_> = open.collect();
             let of_contracts = terms.prose.iter().filter_map(|contract| contract.review.as_ref()?.remembered.as_ref());
             let remembered = remembered.into_iter().chain(of_contracts).cloned().collect();
             let trace =
                 Trace { ledger: None, remembered, product_groups: product_groups.into_iter().cloned().collect() };
-            let ledger = standing.open.is_empty().then(|| to_json(&entries));
-            (outcome, standing, trace, ledger, wanted)
+            let ledger = open.is_empty().then(|| Json::written(to_text(&entries)));
+            (Calculated { outcome, contracts: terms.prose.clone(), trace, open, claimed }, ledger, wanted)
         })
         .await;
         if let Some(ledger) = ledger {
             let folder = Stored::folder(&RecordId::of_job(&step.job.job_id));
-            trace.ledger = Some(step.store.keep(&folder, ledger, INLINE_LEDGER_BYTES).await?);
+            calculated.trace.ledger = Some(step.store.keep(&folder, ledger, INLINE_LEDGER_BYTES).await?);
         }
-        let json =
-            to_json(&Calculated { outcome: &outcome, contracts: &loaded.prose, trace: &trace, standing: &standing });
-        drop((outcome, standing));
 
         let mut effects = claims.take(step, &wanted);
         if !wanted.is_empty() {
             effects.descriptions.push(format!("claimed invoice numbers: {}", wanted.len()));
         }
-        let output = Output { effects, observed, ..Output::new(json, sources.to_vec()) };
+        let output = Output { effects, observed, ..Output::new(Json::of(calculated), sources.to_vec()) };
         if let Some(checkpoint) = step.try_commit(input, output).await? {
             return Ok(checkpoint);
         }

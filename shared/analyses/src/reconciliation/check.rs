@@ -1,10 +1,13 @@
 //! Steps 4 and 5: finds the agreed prices for one chunk, and checks its invoices against them.
 
+use std::sync::Arc;
+
 use vouch_core::StepError;
 use vouch_invoices::{InvoiceMatches, LineMatch, MatchedBy, Matcher, RULES_VERSION, Reading, check_invoice};
 use vouch_jobs::{
+    compute,
     step::{Input, Output, Step},
-    store::{Payload, Store, from_json, to_json},
+    store::{Json, Payload, Store},
 };
 
 use vouch_memory::Memory;
@@ -15,12 +18,12 @@ use super::{
     matches::{self, Proposed},
     prices::Prices,
 };
-use crate::{compute::compute, prompts};
+use crate::prompts;
 
 pub(super) async fn match_catalog(step: &mut Step, memory: &Memory, prices: &Prices) -> Result<(), StepError> {
     let [extract, terms] = step.earlier([EXTRACT, TERMS]).await?;
-    let (json, loaded) = (step.store.content(&extract.output).await?, prices.terms(&step.store, &terms.output).await?);
-    let mut readings: Vec<Reading> = compute(json.len(), move || from_json(&json)).await?;
+    let loaded = prices.terms(&step.store, &terms.output).await?;
+    let mut readings = step.store.shared::<Vec<Reading>>(&extract.output).await?;
     let mut found = find_products(&step.store, prices, &terms.output, &readings).await?;
     matches::remember(step, memory, &loaded.terms, &readings).await?;
     let recalled = matches::recall(step, &loaded.terms, &readings, &found).await?;
@@ -33,7 +36,7 @@ pub(super) async fn match_catalog(step: &mut Step, memory: &Memory, prices: &Pri
     adopt(&step.store, prices, &terms.output, recalled.clone(), (&mut readings, &mut found)).await?;
     let proposed = match_task::propose(step, &loaded.terms, &extract.sources[0], &readings, &mut found).await?;
     adopt(&step.store, prices, &terms.output, proposed, (&mut readings, &mut found)).await?;
-    let output = Output::new(to_json(&found), [extract.sources, terms.sources].concat());
+    let output = Output::new(Json::of(found), [&*extract.sources, &terms.sources].concat());
     step.commit(&input, output.having_seen(&recalled)).await.map(drop)
 }
 
@@ -43,11 +46,12 @@ pub(super) async fn adopt(
     prices: &Prices,
     terms: &Payload,
     proposed: Vec<Proposed>,
-    (readings, matches): (&mut [Reading], &mut [InvoiceMatches]),
+    (readings, matches): (&mut Arc<Vec<Reading>>, &mut [InvoiceMatches]),
 ) -> Result<(), StepError> {
     if proposed.is_empty() {
         return Ok(());
     }
+    let readings = Arc::make_mut(readings);
     for Proposed { invoice, line, code, .. } in &proposed {
         let item = readings.get_mut(*invoice).and_then(|reading| reading.invoice.as_mut()?.items.get_mut(*line));
         item.ok_or_else(|| StepError::permanent("a recorded match names no line"))?.matched_code = Some(code.clone());
@@ -91,13 +95,12 @@ pub(super) async fn validate_lines(step: &mut Step, prices: &Prices) -> Result<(
     }
 
     let loaded = prices.terms(&step.store, &terms.output).await?;
-    let (readings, matches) =
-        futures::try_join!(step.store.content(&extract.output), step.store.content(&matched.output))?;
-    let checked = compute(readings.len(), move || {
-        let (readings, matches): (Vec<Reading>, Vec<InvoiceMatches>) = (from_json(&readings)?, from_json(&matches)?);
+    let readings = step.store.shared::<Vec<Reading>>(&extract.output).await?;
+    let matches = step.store.shared::<Vec<InvoiceMatches>>(&matched.output).await?;
+    let checked = compute(extract.output.bytes(), move || {
         let check = |(reading, matches)| check_invoice(&loaded.terms, reading, matches);
-        Ok::<_, StepError>(to_json(&readings.iter().zip(&matches).map(check).collect::<Vec<_>>()))
+        Json::of(readings.iter().zip(&*matches).map(check).collect::<Vec<_>>())
     });
-    let output = Output::new(checked.await?, matched.sources);
+    let output = Output::new(checked.await, matched.sources.clone());
     step.commit(&input, output).await.map(drop)
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
-use serde_json::{json, value::RawValue};
+use serde_json::json;
 use vouch_core::{RecordId, StepError, ports::Write};
 use vouch_documents::quote;
 use vouch_invoices::{
@@ -14,7 +14,7 @@ use vouch_invoices::{
 use vouch_jobs::{
     documents::Pinned,
     step::{Effects, Step},
-    store::{Payload, from_json, to_json},
+    store::{Json, Payload, from_json, to_json},
 };
 use vouch_memory::{
     Draft, Entities, Grounds, Memory,
@@ -43,12 +43,13 @@ pub(super) async fn consult_and_record(
     report: &mut Report,
     trace: Trace,
     manifest: &Payload,
-) -> Result<(Option<Box<RawValue>>, Effects), StepError> {
+) -> Result<(Option<Json>, Effects), StepError> {
     let store = &step.store;
     let ledger = trace.ledger.ok_or_else(|| StepError::permanent("the ledger is missing"))?;
     let json = store.content(&ledger).await?;
     let entries: Vec<Entry> = from_json(&json)?;
-    let mut documents: Vec<Pinned> = store.parse(manifest).await?;
+    let documents = store.shared::<Vec<Pinned>>(manifest).await?;
+    let mut documents: Vec<&Pinned> = documents.iter().collect();
     documents.sort_by_key(|document| document.kind == INVOICE);
     let references = documents.iter().take_while(|document| document.kind != INVOICE);
     let grounds = Grounds {
@@ -64,7 +65,8 @@ pub(super) async fn consult_and_record(
         false => Consulted { changes, ..consult(step, report, &grounds).await? },
     };
     let Consulted { settlements, applied, approved_groups, changes } = &consulted;
-    let observed = (!settlements.is_empty() || !applied.is_empty() || changes.is_some()).then(|| to_json(&consulted));
+    let observed =
+        (!settlements.is_empty() || !applied.is_empty() || changes.is_some()).then(|| to_json(&consulted).into());
     report.outcome.settle(settlements, step.job.policy.minimum_amount);
     if let Some(approved) = approved_groups {
         for (group, amounts) in
@@ -83,7 +85,7 @@ pub(super) async fn consult_and_record(
     let mut groups: Vec<Vec<Write>> =
         trails.extend(&step.job.job_id).chain(outdated).map(|write| vec![write]).collect();
     if !entries.is_empty() {
-        let sources = documents.iter().take(MOST_LISTED).map(Pinned::source_id).collect();
+        let sources = documents.into_iter().take(MOST_LISTED).map(Pinned::source_id).collect();
         let draft =
             Draft { sources, grounds, detail: Some(ledger), ..describe(report, &entries, trace.product_groups) };
         groups.extend(memory.episode(step, draft).await?);

@@ -7,7 +7,7 @@ use vouch_invoices::{READER_VERSION, Reading, claims::Dossier, pages_to_scan};
 use vouch_jobs::{
     documents::Pinned,
     step::{Input, Output, Step},
-    store::{Payload, to_json},
+    store::{Json, Payload},
 };
 
 use super::{INVOICE_READER, LOAD, TRANSFERS, cite, load::Plan, reading, tasks::Task};
@@ -19,9 +19,9 @@ use crate::{
 
 pub(super) async fn run(step: &mut Step, tools: &Tools) -> Result<(), StepError> {
     let [load] = step.earlier([LOAD]).await?;
-    let plan: Plan = step.store.parse(&load.output).await?;
-    let list = chunks::own(step, plan.chunks)?;
-    let invoices: Vec<Pinned> = step.store.parse(&list).await?;
+    let plan = step.store.shared::<Plan>(&load.output).await?;
+    let list = chunks::own(step, &plan.chunks)?;
+    let invoices = step.store.shared::<Vec<Pinned>>(&list).await?;
     let mut decisions = step.decisions().await?;
     decisions
         .retain(|one| invoices.binary_search_by_key(&&one.decision.document_id, |pinned| &pinned.document_id).is_ok());
@@ -50,7 +50,7 @@ pub(super) async fn run(step: &mut Step, tools: &Tools) -> Result<(), StepError>
         ),
     };
     reviewed::decide(step, &tools.memory, (&invoices, &mut readings), &decisions, without_matches).await?;
-    step.commit(&input, Output::new(to_json(&readings), vec![list]).having_seen(&recalled)).await.map(drop)
+    step.commit(&input, Output::new(Json::of(readings), vec![list]).having_seen(&recalled)).await.map(drop)
 }
 
 /// Each match has a record of its own, which can be deleted by itself.

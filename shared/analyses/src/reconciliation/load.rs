@@ -8,7 +8,7 @@ use vouch_invoices::{CATALOG_VERSION, SourceId};
 use vouch_jobs::{
     documents::Pinned,
     step::{Input, Output, Step},
-    store::{INLINE_LIST_BYTES, Payload, to_json},
+    store::{INLINE_LIST_BYTES, Json, Payload},
 };
 
 use super::{CATALOG, CATALOG_COMPILER, INVOICE, columns, prices::Prices};
@@ -17,7 +17,7 @@ use crate::{
     files::{archives, chunks},
 };
 
-#[derive(Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Plan {
     /// Each is a list of pinned invoices.
     pub chunks: Vec<Payload>,
@@ -39,8 +39,9 @@ pub(super) async fn run(step: &mut Step, tools: &Tools, prices: &Prices) -> Resu
     }
 
     let (store, folder) = (&step.store, step.folder());
-    let documents: Vec<Pinned> = store.parse(&manifest).await?;
-    let (invoices, references): (Vec<_>, Vec<_>) = documents.into_iter().partition(|document| document.kind == INVOICE);
+    let documents = store.shared::<Vec<Pinned>>(&manifest).await?;
+    let (invoices, references): (Vec<_>, Vec<_>) =
+        documents.iter().cloned().partition(|document| document.kind == INVOICE);
     let invoices = archives::unpack(tools, store, invoices, limits::INVOICES_PER_JOB).await?;
     let mut references = archives::unpack(tools, store, references, limits::REFERENCES_PER_JOB).await?;
     let mut mappings = BTreeMap::new();
@@ -53,12 +54,12 @@ pub(super) async fn run(step: &mut Step, tools: &Tools, prices: &Prices) -> Resu
     let plan = Plan {
         mappings,
         catalogs: prices.compile_catalogs(store, &catalogs).await?,
-        references: store.keep(&folder, to_json(&references), INLINE_LIST_BYTES).await?,
+        references: store.keep(&folder, Json::of(references), INLINE_LIST_BYTES).await?,
         chunks: chunks::keep(step, &invoices).await?,
     };
     let output = Output {
         chunks: Some(plan.chunks.len() as u32),
-        ..Output::new(to_json(&plan), vec![manifest]).having_seen(&known)
+        ..Output::new(Json::of(plan), vec![manifest]).having_seen(&known)
     };
     Ok(step.commit(&input, output).await?.chunks.unwrap_or_default())
 }

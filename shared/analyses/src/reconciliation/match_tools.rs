@@ -16,14 +16,12 @@ use vouch_invoices::{
     ProductList,
     likeness::{OpenLine, Wording, find_product},
 };
+use vouch_jobs::compute;
 use vouch_jobs::work::Work;
 use vouch_memory::Record;
 
 use super::prices::LoadedTerms;
-use crate::{
-    compute::compute,
-    facts::{self, Fact},
-};
+use crate::facts::{self, Fact};
 
 pub(super) const SEARCH_CATALOG: &str = "search_catalog";
 pub(super) const GET_PRODUCT: &str = "get_product";

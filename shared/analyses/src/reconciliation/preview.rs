@@ -1,5 +1,7 @@
 //! Checks one document of a job again with a reviewer's changes, and stores nothing.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 use utoipa::ToSchema;
 use vouch_core::JobId;
@@ -63,7 +65,7 @@ pub(super) async fn of(
     };
     let (status, problems) = (reading.status, reading.problems.clone());
     let refusal = reading.approve(decision).err();
-    let mut readings = [reading.clone()];
+    let mut readings = Arc::new(vec![reading.clone()]);
     let mut found = find_products(store, prices, &terms, &readings).await?;
     let refusal = refusal.or_else(|| unknown_match(&reading, &found[0]));
     let recalled = matches::look_up(store, &loaded.terms, &readings, &found).await?;

@@ -14,12 +14,13 @@ use vouch_invoices::{
     SourceId, Terms, compile_catalog, read_contract,
 };
 use vouch_jobs::{
+    compute,
     documents::{self, Pinned},
     store::{Payload, Store, from_json, to_json},
 };
 
 use super::{TRANSFERS, cite};
-use crate::{Tools, compute::compute, files::Opened};
+use crate::{Tools, files::Opened};
 
 const COMPILE_LOCKS: u8 = 16;
 

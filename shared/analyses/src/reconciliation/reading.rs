@@ -9,11 +9,11 @@ use vouch_agent::{LocalMeter, Session};
 use vouch_core::{Budget, Spend, StoreError};
 use vouch_documents::Content;
 use vouch_invoices::{DocumentRef, Reading, claims::Dossier, pages_to_scan, read_invoice};
+use vouch_jobs::compute;
 
 use super::invoice_task;
 use crate::{
     Tools,
-    compute::compute,
     files::{
         Opened, archives,
         scans::{self, Scanned},
@@ -87,7 +87,8 @@ impl LocalReader {
         members.sort_by(|one, other| one.path.cmp(&other.path));
         let read_member = async |member: vouch_documents::Member| match archives::member_id(id, &member) {
             Ok(id) => {
-                Ok(self.read_whole(id.as_str(), &member.bytes, self.tools.open(member.bytes.clone()).await?).await)
+                let bytes = member.content();
+                Ok(self.read_whole(id.as_str(), &bytes, self.tools.open(bytes.clone()).await?).await)
             }
             Err(cause) => Err(StoreError::Refused(cause)),
         };

@@ -1,19 +1,27 @@
 //! Step 7: writes the summary from the validated outcome, and puts the result together.
 
+use std::sync::Arc;
+
 use futures::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 use utoipa::ToSchema;
 use vouch_core::{JobId, Queue, StepError};
-use vouch_invoices::{ContractReading, Outcome, RULES_VERSION, Reading, Summary, facts, ledger::Changes, summarize};
+use vouch_invoices::{
+    ContractReading, Counts, Outcome, RULES_VERSION, Reading, Summary, facts, ledger::Changes, summarize,
+};
 use vouch_jobs::{
     checkpoint::Checkpoint,
     step::{Input, Output, Step},
-    store::to_json,
+    store::{Json, to_json, to_text},
 };
 use vouch_memory::Memory;
 
-use super::{CALCULATE, EXTRACT, RULES, calculate::Trace, episode, findings, tasks::Task};
+use super::{
+    CALCULATE, EXTRACT, RULES,
+    calculate::{Calculated, Trace},
+    episode, findings,
+    tasks::Task,
+};
 use crate::{
     facts::Applied,
     prompts,
@@ -54,7 +62,7 @@ pub(super) async fn run(step: &mut Step, memory: &Memory) -> Result<(), StepErro
     reword(step, &mut report).await?;
     let (observed, effects) =
         episode::consult_and_record(step, memory, &mut report, trace, &calculated.sources[0]).await?;
-    let summary = Output::new(to_json(&report.summary), calculated.sources);
+    let summary = Output::new(to_json(&report.summary), calculated.sources.clone());
     let output = Output { result: Some(assemble(step, report).await?), effects, observed, ..summary };
     step.commit(&input, output).await.map(drop)
 }
@@ -72,23 +80,17 @@ async fn reword(step: &mut Step, report: &mut Report) -> Result<(), StepError> {
     Ok(())
 }
 
-pub(super) async fn provisional(step: &Step, calculated: &Checkpoint) -> Result<Box<RawValue>, StepError> {
+pub(super) async fn provisional(step: &Step, calculated: &Checkpoint) -> Result<(Json, Counts), StepError> {
     let (mut report, _) = outline(step, calculated, false).await?;
     let settlements = findings::settlements(&step.store, &report.outcome).await?;
     report.outcome.settle(&settlements, step.job.policy.minimum_amount);
-    assemble(step, report).await
+    let counts = report.outcome.counts;
+    Ok((assemble(step, report).await?, counts))
 }
 
 async fn outline(step: &Step, calculated: &Checkpoint, is_final: bool) -> Result<(Report, Trace), StepError> {
-    #[derive(Deserialize)]
-    struct Calculated {
-        outcome: Outcome,
-        #[serde(default)]
-        contracts: Vec<ContractReading>,
-        #[serde(default)]
-        trace: Trace,
-    }
-    let Calculated { outcome, contracts, trace } = step.store.parse(&calculated.output).await?;
+    let Calculated { outcome, contracts, trace, .. } =
+        Arc::unwrap_or_clone(step.store.shared(&calculated.output).await?);
     Ok((
         Report {
             applied: Vec::new(),
@@ -105,10 +107,12 @@ async fn outline(step: &Step, calculated: &Checkpoint, is_final: bool) -> Result
 }
 
 /// Copies the readings in as the JSON that they already are, which takes a fraction of the time and memory.
-async fn assemble(step: &Step, outline: Report) -> Result<Box<RawValue>, StepError> {
+async fn assemble(step: &Step, outline: Report) -> Result<Json, StepError> {
     const END: &str = "]}";
     let chunks = step.all_chunks(EXTRACT).await?;
-    let mut json = to_json(&outline).get().strip_suffix(END).expect("the documents come last").as_bytes().to_vec();
+    let mut json = to_text(&outline).into_bytes();
+    assert!(json.ends_with(END.as_bytes()), "the documents come last");
+    json.truncate(json.len() - END.len());
     json.reserve_exact(chunks.iter().map(|chunk| chunk.output.bytes()).sum::<usize>() + END.len());
     let fetches: Vec<_> = chunks.iter().map(|chunk| step.store.content(&chunk.output)).collect();
     let mut arrays = stream::iter(fetches).buffered(4);
@@ -118,5 +122,5 @@ async fn assemble(step: &Step, outline: Report) -> Result<Box<RawValue>, StepErr
     }
     json.pop();
     json.extend_from_slice(END.as_bytes());
-    RawValue::from_string(String::from_utf8(json).map_err(StepError::permanent)?).map_err(StepError::permanent)
+    String::from_utf8(json).map(Json::written).map_err(StepError::permanent)
 }

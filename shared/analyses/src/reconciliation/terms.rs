@@ -5,7 +5,7 @@ use vouch_invoices::{ContractReading, READER_VERSION};
 use vouch_jobs::{
     documents::Pinned,
     step::{Input, Output, Step},
-    store::{Payload, to_json},
+    store::{Json, Payload, to_json},
 };
 
 use super::{
@@ -21,9 +21,9 @@ const NO_MODEL: &str =
 
 pub(super) async fn run(step: &mut Step, tools: &Tools, prices: &Prices) -> Result<(), StepError> {
     let [load] = step.earlier([LOAD]).await?;
-    let Plan { references, catalogs, mappings, .. } = step.store.parse(&load.output).await?;
-    let mut documents: Vec<Pinned> = step.store.parse(&references).await?;
-    documents.retain(|document| document.kind == CONTRACT);
+    let plan = step.store.shared::<Plan>(&load.output).await?;
+    let references = step.store.shared::<Vec<Pinned>>(&plan.references).await?;
+    let documents: Vec<Pinned> = references.iter().filter(|document| document.kind == CONTRACT).cloned().collect();
     let mut decisions = step.decisions().await?;
     decisions.retain(|one| documents.iter().any(|document| document.document_id == one.decision.document_id));
     let in_json = prices.read_contracts(&step.store, &documents).await?;
@@ -51,8 +51,9 @@ pub(super) async fn run(step: &mut Step, tools: &Tools, prices: &Prices) -> Resu
     for contract in prose.iter().filter_map(ContractReading::contract).collect::<Vec<_>>() {
         contracts.push(step.store.put_blob(&step.folder(), to_json(&contract).get().to_owned().into()).await?);
     }
-    let stored = to_json(&StoredTerms { catalogs, mappings, contracts, prose });
+    let (catalogs, mappings) = (plan.catalogs.clone(), plan.mappings.clone());
+    let stored = Json::from(to_json(&StoredTerms { catalogs, mappings, contracts, prose }));
     // Loading them finds contracts that contradict each other.
     prices.terms(&step.store, &Payload::Inline(stored.clone())).await?;
-    step.commit(&input, Output::new(stored, vec![references]).having_seen(&recalled)).await.map(drop)
+    step.commit(&input, Output::new(stored, vec![plan.references.clone()]).having_seen(&recalled)).await.map(drop)
 }

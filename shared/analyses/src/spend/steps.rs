@@ -8,7 +8,7 @@ use vouch_invoices::{RULES_VERSION, Summary, spend::Selection};
 use vouch_jobs::{
     documents::Pinned,
     step::{Input, Output, Step},
-    store::to_json,
+    store::{Json, to_json, to_text},
 };
 use vouch_memory::{
     Author, Draft, Entities, Grounds, Memory,
@@ -67,7 +67,7 @@ pub(super) async fn choose_scope(step: &mut Step) -> Result<(), StepError> {
         (None, None) => Chosen { understood: Ok((request, language)), question, session_id },
     };
     let output = Output::new(to_json(&chosen), vec![spec.documents]);
-    step.commit(&input, Output { observed: Some(to_json(&chosen)), ..output }).await.map(drop)
+    step.commit(&input, Output { observed: Some(to_json(&chosen).into()), ..output }).await.map(drop)
 }
 
 async fn understand(step: &mut Step, question: &str, session: Option<&SessionId>) -> Result<Understood, StepError> {
@@ -96,8 +96,10 @@ pub(super) async fn sum_spend(step: &mut Step) -> Result<(), StepError> {
         (None, Ok((request, _))) => sum(&step.store, &request, invoices.collect()).await?,
         (None, Err(_)) => Default::default(),
     };
-    let json = to_json(&summed);
-    step.commit(&input, Output { observed: Some(json.clone()), ..Output::new(json, scope.sources) }).await.map(drop)
+    let json = Json::written(to_text(&summed));
+    step.commit(&input, Output { observed: Some(json.clone()), ..Output::new(json, scope.sources.clone()) })
+        .await
+        .map(drop)
 }
 
 pub(super) async fn word_answer(step: &mut Step, memory: &Memory) -> Result<(), StepError> {
@@ -116,7 +118,7 @@ pub(super) async fn word_answer(step: &mut Step, memory: &Memory) -> Result<(), 
         }
     };
 
-    let mut output = Output::new(to_json(&summary), summed.sources);
+    let mut output = Output::new(to_json(&summary), summed.sources.clone());
     let is_settled = understood.is_ok() && spend.spending.candidates.is_empty();
     if is_settled {
         let made_by = Author { session_id: session_id.clone(), ..Author::default() };
@@ -147,7 +149,7 @@ pub(super) async fn word_answer(step: &mut Step, memory: &Memory) -> Result<(), 
         is_answered: understood.is_ok(),
         spend,
     };
-    step.commit(&input, Output { result: Some(to_json(&report)), ..output }).await.map(drop)
+    step.commit(&input, Output { result: Some(Json::written(to_text(&report))), ..output }).await.map(drop)
 }
 
 async fn word(

@@ -3,7 +3,10 @@
 pub mod deadlines;
 pub mod queue;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use jiff::Timestamp;
 use rust_decimal::Decimal;
@@ -177,7 +180,7 @@ pub async fn decide(store: &Store, id: &JobId, decisions: &[Decision], by: &str)
         check(store, &job, decisions, &open).await?;
         let change = record(store, &job, (old, round), decisions, by, &format!("reviewed by {by}")).await?;
         if let Some(job) = change.commit().await? {
-            return Ok(job);
+            return Ok(Arc::unwrap_or_clone(job));
         }
         rounds.again().await?;
     }

@@ -71,6 +71,9 @@ impl Step {
 
     /// Fails with [`StepError::Pending`] while tasks that the step handed out are under way.
     pub async fn leave_if_waiting(&mut self) -> Result<(), StepError> {
+        if self.is_undisturbed() {
+            return Ok(());
+        }
         let (mut wait, now) = (self.wait().await?, self.store.now());
         match wait.state.round.as_mut().filter(|round| wait.state.is_open && round.attempt == self.job.attempt) {
             None => return Ok(()),

@@ -18,7 +18,7 @@ use super::{
     definition::{Action, Call, DATA_LIMIT, Jitter, RUNTIME, State, TIMEOUT},
     executions::Execution,
     journal::{Journal, Wait, WaitPhase},
-    paths::{Path, Template},
+    paths::{Context, MAP_ITEM, Path, RETRY_COUNT, TASK_TOKEN, Template},
 };
 use crate::dispatcher::cores;
 
@@ -69,7 +69,7 @@ impl Walk<'_> {
                 self.observer.inspect(|observe| observe(self.execution.job, name));
                 self.record_events(2)?;
                 let next;
-                (data, next) = match self.with_retries(state, &format!("{place}{name}"), &data).await {
+                (data, next) = match self.with_retries(state, &[&place, name.as_str()].concat(), &data).await {
                     Ok(result) => (place_result(state.result_path.as_ref(), data, result)?, state.next.as_ref()),
                     Err(Halt::Error { name, cause }) => {
                         let Some(catcher) = state.catch.iter().find(|catcher| catcher.error_equals.matches(&name))
@@ -119,10 +119,10 @@ impl Walk<'_> {
 
     async fn act(&self, action: &Action, place: &str, input: &Value, retries: u32) -> Result<Value, Halt> {
         match action {
-            Action::Call(call) => self.call(call, input, json!({ "State": { "RetryCount": retries } })).await,
+            Action::Call(call) => self.call(call, input, Some((RETRY_COUNT, &retries.into()))).await,
             Action::AwaitToken { call, timeout } => self.await_token(call, *timeout, place, input).await,
             Action::Map { items, selector, concurrency, processor } => {
-                let items = items.select(input, &Value::Null).map_err(Halt::runtime)?;
+                let items = items.select(input, None).map_err(Halt::runtime)?;
                 let items = items.as_array().ok_or_else(|| Halt::runtime("ItemsPath is not an array".into()))?;
                 self.map(items, selector, *concurrency, processor, place, input).await
             }
@@ -131,9 +131,9 @@ impl Walk<'_> {
         }
     }
 
-    async fn call(&self, call: &Call, input: &Value, context: Value) -> Result<Value, Halt> {
+    async fn call(&self, call: &Call, input: &Value, context: Context<'_>) -> Result<Value, Halt> {
         self.record_events(3)?;
-        let payload = within_limit(call.payload.fill(input, &context).map_err(Halt::runtime)?)?;
+        let payload = within_limit(call.payload.fill(input, context).map_err(Halt::runtime)?)?;
         self.tasks.run(&call.handler, payload).await.map_err(|error| {
             // The shape in which Lambda reports a function's error.
             Halt::error(
@@ -159,7 +159,7 @@ impl Walk<'_> {
                 // Stored before anyone knows the token, so that an early wake finds the execution.
                 self.journal().waits.insert(place.to_owned(), wait.clone());
                 self.save().await?;
-                let called = self.call(call, input, json!({ "Task": { "Token": wait.token } })).await;
+                let called = self.call(call, input, Some((TASK_TOKEN, &json!(wait.token)))).await;
                 self.journal().waits.remove(place);
                 called?;
                 wait.phase = WaitPhase::Waiting;
@@ -182,8 +182,7 @@ impl Walk<'_> {
         let iterations = (0..items.len()).map(|index| async move {
             let outcome = async {
                 self.record_events(2)?;
-                let context = json!({ "Map": { "Item": { "Value": items[index] } } });
-                let input = selector.fill(input, &context).map_err(Halt::runtime)?;
+                let input = selector.fill(input, Some((MAP_ITEM, &items[index]))).map_err(Halt::runtime)?;
                 self.branch(processor, format!("{place}/{index}/"), input).await
             };
             (index, outcome.await)
@@ -229,9 +228,23 @@ fn place_result(path: Option<&Path>, input: Value, result: Value) -> Result<Valu
 }
 
 fn within_limit(payload: Value) -> Result<Value, Halt> {
-    if serde_json::to_vec(&payload).is_ok_and(|json| json.len() <= limits::STATE_PAYLOAD_BYTES) {
+    let fits = |bytes| bytes <= limits::STATE_PAYLOAD_BYTES;
+    if fits(most_bytes(&payload)) || fits(payload.to_string().len()) {
         Ok(payload)
     } else {
         Err(Halt::error(DATA_LIMIT, "a state's payload is larger than 256 KiB"))
+    }
+}
+
+/// An upper bound of its length as JSON, which is much quicker to find than the length.
+fn most_bytes(value: &Value) -> usize {
+    let of_text = |text: &str| r"\u0000".len() * text.len() + 4;
+    match value {
+        Value::String(text) => of_text(text),
+        Value::Array(items) => items.iter().map(most_bytes).sum::<usize>() + 4,
+        Value::Object(fields) => {
+            fields.iter().map(|(name, value)| of_text(name) + most_bytes(value)).sum::<usize>() + 4
+        }
+        _ => 32,
     }
 }

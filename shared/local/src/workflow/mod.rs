@@ -8,4 +8,4 @@ mod paths;
 mod runner;
 
 pub use definition::{Definition, InvalidDefinition};
-pub use runner::{Observer, Runner};
+pub use runner::{MakeTasks, Observer, Runner};

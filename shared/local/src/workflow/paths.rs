@@ -3,29 +3,31 @@
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 #[serde(try_from = "String")]
-pub(super) struct Path {
-    from_context: bool,
-    fields: Vec<String>,
+pub(super) enum Path {
+    Input(Vec<String>),
+    Context(String),
 }
+
+pub(super) const RETRY_COUNT: &str = "$$.State.RetryCount";
+pub(super) const TASK_TOKEN: &str = "$$.Task.Token";
+pub(super) const MAP_ITEM: &str = "$$.Map.Item.Value";
+
+/// The one path of the context object that a state can use, and its value.
+pub(super) type Context<'a> = Option<(&'static str, &'a Value)>;
 
 impl TryFrom<String> for Path {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
+        if [RETRY_COUNT, TASK_TOKEN, MAP_ITEM].contains(&text.as_str()) {
+            return Ok(Self::Context(text));
+        }
         let mut parts = text.split('.');
-        let root = parts.next();
-        let fields: Vec<String> = parts.map(str::to_owned).collect();
-        let is_name =
-            |field: &String| !field.is_empty() && field.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        let is_supported = match root {
-            Some("$") => fields.iter().all(is_name),
-            Some("$$") => ["$$.State.RetryCount", "$$.Task.Token", "$$.Map.Item.Value"].contains(&text.as_str()),
-            _ => false,
-        };
-        if is_supported {
-            Ok(Self { from_context: root == Some("$$"), fields })
+        let is_name = |field: &str| !field.is_empty() && field.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        if parts.next() == Some("$") && parts.clone().all(is_name) {
+            Ok(Self::Input(parts.map(str::to_owned).collect()))
         } else {
             Err(format!("unsupported path `{text}`"))
         }
@@ -34,20 +36,27 @@ impl TryFrom<String> for Path {
 
 impl Path {
     pub fn root() -> Option<Self> {
-        Some(Self::default())
+        Some(Self::Input(Vec::new()))
     }
 
-    pub fn select<'a>(&self, input: &'a Value, context: &'a Value) -> Result<&'a Value, String> {
-        let root = if self.from_context { context } else { input };
-        let found = self.fields.iter().try_fold(root, |value, field| value.get(field));
-        found.ok_or_else(|| format!("the path $.{} matches nothing", self.fields.join(".")))
+    pub fn select<'a>(&self, input: &'a Value, context: Context<'a>) -> Result<&'a Value, String> {
+        match self {
+            Self::Input(fields) => (fields.iter().try_fold(input, |value, field| value.get(field)))
+                .ok_or_else(|| format!("the path $.{} matches nothing", fields.join("."))),
+            Self::Context(path) => (context.filter(|(known, _)| known == path).map(|(_, value)| value))
+                .ok_or_else(|| format!("the path {path} matches nothing")),
+        }
     }
 
     /// Applies a `ResultPath`. Without a path the result is discarded.
     pub fn place(path: Option<&Self>, mut input: Value, result: Value) -> Result<Value, String> {
-        let Some(path) = path else { return Ok(input) };
+        let fields = match path {
+            None => return Ok(input),
+            Some(Self::Context(path)) => return Err(format!("{path} cannot be set")),
+            Some(Self::Input(fields)) => fields,
+        };
         let mut target = &mut input;
-        for field in &path.fields {
+        for field in fields {
             let object =
                 target.as_object_mut().ok_or_else(|| format!("`{field}` cannot be set: no object is there"))?;
             target = object.entry(field).or_insert_with(|| Map::new().into());
@@ -84,12 +93,16 @@ impl TryFrom<Value> for Template {
 }
 
 impl Template {
-    pub fn fill(&self, input: &Value, context: &Value) -> Result<Value, String> {
+    pub fn fill(&self, input: &Value, context: Context) -> Result<Value, String> {
         match self {
             Self::Literal(value) => Ok(value.clone()),
             Self::Select(path) => path.select(input, context).cloned(),
             Self::Object(fields) => {
-                fields.iter().map(|(name, template)| Ok((name.clone(), template.fill(input, context)?))).collect()
+                let mut object = Map::new();
+                for (name, template) in fields {
+                    object.insert(name.clone(), template.fill(input, context)?);
+                }
+                Ok(object.into())
             }
         }
     }

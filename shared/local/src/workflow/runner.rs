@@ -24,9 +24,12 @@ use crate::Database;
 /// Told the name of each state as it is entered.
 pub type Observer = Box<dyn Fn(&JobRef, &str) + Send + Sync>;
 
+/// Each walk gets tasks of its own, which may pass on to each other what they have stored.
+pub type MakeTasks = Box<dyn Fn() -> Box<dyn Tasks> + Send + Sync>;
+
 pub struct Runner {
     database: Arc<Database>,
-    tasks: Arc<dyn Tasks>,
+    tasks: MakeTasks,
     entropy: Arc<dyn Entropy>,
     observer: Option<Observer>,
     definitions: Mutex<HashMap<Digest, Arc<Definition>>>,
@@ -37,7 +40,7 @@ impl Runner {
     /// Checks and stores `sources`, the current definitions.
     pub async fn new(
         database: Arc<Database>,
-        tasks: Arc<dyn Tasks>,
+        tasks: MakeTasks,
         entropy: Arc<dyn Entropy>,
         sources: impl IntoIterator<Item = &str>,
     ) -> Result<Self, StoreError> {
@@ -84,10 +87,10 @@ impl Runner {
     }
 
     async fn walk(&self, execution: Execution<'_>, journal: Option<Journal>) -> Result<(), StoreError> {
-        let definition = self.definition(&execution.definition)?;
+        let (definition, tasks) = (self.definition(&execution.definition)?, (self.tasks)());
         let walk = Walk {
             execution: &execution,
-            tasks: &*self.tasks,
+            tasks: &*tasks,
             entropy: &*self.entropy,
             observer: self.observer.as_ref(),
             is_stored: journal.is_some().into(),

@@ -2,7 +2,7 @@
 const BRIEF_BYTES: usize = 64 * 1024;
 
 /// Runs CPU work on `input_bytes` of input, without stalling the threads that answer requests.
-pub(crate) async fn compute<T: Send + 'static>(input_bytes: usize, work: impl FnOnce() -> T + Send + 'static) -> T {
+pub async fn compute<T: Send + 'static>(input_bytes: usize, work: impl FnOnce() -> T + Send + 'static) -> T {
     if input_bytes <= BRIEF_BYTES {
         return work();
     }
