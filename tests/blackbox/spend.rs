@@ -110,6 +110,20 @@ fn expected<'a>(
 }
 
 #[tokio::test]
+async fn a_correction_replaces_its_original_whichever_was_checked_first() {
+    for order in [["original.xml", "corrected.xml"], ["corrected.xml", "original.xml"]] {
+        let (_stack, client) = start().await;
+        client.put_invoice("original.xml", invoice("N-1", 2, 45)).await;
+        client.put_invoice("corrected.xml", invoice("N-1", 3, 45).replace(">380<", ">384<")).await;
+        for id in order {
+            client.reconcile(&[id]).await;
+        }
+        let spend = client.get("/spend").await.json(200);
+        assert_eq!((column(&spend["totals"], "spend"), &spend["jobs"]), (vec!["135.00"], &json!(1)), "{order:?}");
+    }
+}
+
+#[tokio::test]
 async fn spend_equals_an_independent_sum() {
     let (_stack, client) = start().await;
     let bought = generate(&client).await;

@@ -7,10 +7,18 @@ use unicode_normalization::char::is_combining_mark;
 
 /// Lower case, without accents or width variants. `İ`, `ı`, `I` and `i` are one letter.
 pub fn letters(text: &str) -> String {
-    if text.is_ascii() {
-        return text.to_ascii_lowercase();
-    }
     let mut folded = String::with_capacity(text.len());
+    push_letters(&mut folded, text);
+    folded
+}
+
+/// Appends the [`letters`] of `text`.
+pub fn push_letters(folded: &mut String, text: &str) {
+    if text.is_ascii() {
+        let start = folded.len();
+        folded.push_str(text);
+        return folded[start..].make_ascii_lowercase();
+    }
     for character in text.nfkd().flat_map(char::to_lowercase).filter(|character| !is_accent(*character)) {
         match character {
             'ı' => folded.push('i'),
@@ -19,7 +27,6 @@ pub fn letters(text: &str) -> String {
             other => folded.push(other),
         }
     }
-    folded
 }
 
 /// In other scripts a combining mark makes another letter or syllable.

@@ -14,9 +14,10 @@ use vouch_invoices::{
 };
 use vouch_jobs::{
     ServiceError,
-    store::{Store, from_json},
+    store::{Payload, Store, from_json},
 };
 use vouch_memory::{Grounds, Stored, episodes};
+use vouch_telemetry::{Kind, Span};
 
 use super::{SpendRequest, request::Resolved};
 use crate::{
@@ -25,6 +26,7 @@ use crate::{
 };
 
 const EPISODES_AT_ONCE: usize = 400;
+const BATCHES_AHEAD: usize = 3;
 const LEDGERS_AT_ONCE: usize = 4;
 const MOST_LISTED: usize = 100;
 
@@ -58,35 +60,13 @@ pub async fn sum(
     // A correction may come much later, and another check may have dated the invoice otherwise within its year.
     let since = Period { from: selection.period.from.map(|from| from.first_of_year()), to: None };
     let ids = episodes::list(store, reconciliation::NAME, since).await?;
-    let (mut tabulator, mut spend) =
-        (Tabulator::new(selection, documents, conversion), Spend { applied, ..Spend::default() });
-
-    for batch in ids.chunks(EPISODES_AT_ONCE) {
-        for episode in read(store, batch).await?.iter().filter(|episode| episode.record.value["corrections"] != 0) {
-            tabulator.note_corrections(&from_json::<Vec<Entry>>(&ledger(store, episode).await?)?);
-        }
+    let mut tabulator = Tabulator::new(selection, documents, conversion);
+    let (mut spend, mut used) = enter_all(store, &ids, &mut tabulator).await?;
+    if let Some(second) = tabulator.second_pass() {
+        tabulator = second;
+        (spend, used) = enter_all(store, &ids, &mut tabulator).await?;
     }
-    for batch in ids.chunks(EPISODES_AT_ONCE) {
-        let batch = read(store, batch).await?;
-        let fetches: Vec<_> = batch.iter().map(|episode| ledger(store, episode)).collect();
-        let mut ledgers = stream::iter(fetches).buffered(LEDGERS_AT_ONCE);
-        for (episode, (own, changes)) in batch.iter().zip(episodes::compare(store, &batch).await?) {
-            let (json, mut has_counted) = (ledgers.next().await.transpose()?.unwrap_or_default(), false);
-            for entry in from_json::<Vec<Entry>>(&json)? {
-                has_counted |= tabulator
-                    .enter(&entry, !changes.is_empty())
-                    .map_err(|_| StoreError::Unreadable("a ledger is damaged".into()))?;
-            }
-            spend.jobs += usize::from(has_counted);
-            if has_counted && changes.is_empty() {
-                grounds.documents.extend(own.documents);
-                grounds.records.extend(own.records);
-            } else if has_counted && spend.stale_jobs.len() < MOST_LISTED {
-                spend.stale_jobs.push(StaleJob { result_reference: episode.record.result_reference.clone(), changes });
-            }
-        }
-        tokio::task::yield_now().await;
-    }
+    (spend.applied, grounds.documents, grounds.records) = (applied, used.documents, used.records);
 
     let unchecked = tabulator.unchecked_documents().into_iter().take(MOST_LISTED);
     spend.warnings.extend(unchecked.map(|id| format!("{id}: no remembered job has checked it, so it is not counted")));
@@ -109,12 +89,57 @@ pub async fn sum(
     Ok((spend, grounds))
 }
 
-async fn read(store: &Store, ids: &[RecordId]) -> Result<Vec<Stored>, StoreError> {
-    Ok(vouch_memory::get_all(store, ids).await?.into_iter().flatten().collect())
+/// Also returns what the ledgers that counted and are not stale rest on.
+async fn enter_all(store: &Store, ids: &[RecordId], tabulator: &mut Tabulator) -> Result<(Spend, Grounds), StoreError> {
+    let (mut spend, mut grounds) = (Spend::default(), Grounds::default());
+    // Other threads read and decode ahead, while this one adds up.
+    let read_ahead = |ids: &[RecordId]| {
+        let (store, ids, span) = (store.clone(), ids.to_vec(), Span::child(Kind::Internal, "read episodes"));
+        tokio::spawn(async move { span.run(read(&store, &ids)).await })
+    };
+    let mut batches = stream::iter(ids.chunks(EPISODES_AT_ONCE)).map(read_ahead).buffered(BATCHES_AHEAD).boxed();
+    while let Some(batch) = batches.next().await {
+        let batch = batch.map_err(|_| StoreError::Unavailable("the episodes were not read".into()))??;
+        let fetches: Vec<_> = batch.iter().map(|episode| store.content(&episode.ledger)).collect();
+        let mut ledgers = stream::iter(fetches).buffered(LEDGERS_AT_ONCE);
+        for Episode { result_reference, grounds: own, changes, .. } in &batch {
+            let (json, mut has_counted) = (ledgers.next().await.transpose()?.unwrap_or_default(), false);
+            let entries: Vec<Entry> = from_json(&json)?;
+            tabulator.note_corrections(&entries);
+            for entry in &entries {
+                has_counted |= tabulator
+                    .enter(entry, !changes.is_empty())
+                    .map_err(|_| StoreError::Unreadable("a ledger is damaged".into()))?;
+            }
+            spend.jobs += usize::from(has_counted);
+            if has_counted && changes.is_empty() {
+                grounds.documents.extend(own.documents.clone());
+                grounds.records.extend(own.records.clone());
+            } else if has_counted && spend.stale_jobs.len() < MOST_LISTED {
+                spend
+                    .stale_jobs
+                    .push(StaleJob { result_reference: result_reference.clone(), changes: changes.clone() });
+            }
+        }
+        tokio::task::yield_now().await;
+    }
+    Ok((spend, grounds))
 }
 
-async fn ledger(store: &Store, episode: &Stored) -> Result<bytes::Bytes, StoreError> {
-    store
-        .content(episode.detail.as_ref().ok_or_else(|| StoreError::Unreadable("an episode has no ledger".into()))?)
-        .await
+struct Episode {
+    ledger: Payload,
+    result_reference: Option<String>,
+    grounds: Grounds,
+    /// How those have changed since.
+    changes: Vec<String>,
+}
+
+async fn read(store: &Store, ids: &[RecordId]) -> Result<Vec<Episode>, StoreError> {
+    let stored: Vec<Stored> = vouch_memory::get_all(store, ids).await?.into_iter().flatten().collect();
+    let compared = episodes::compare(store, &stored).await?;
+    let episode = |(stored, (grounds, changes)): (Stored, _)| {
+        let ledger = stored.detail.ok_or_else(|| StoreError::Unreadable("an episode has no ledger".into()))?;
+        Ok(Episode { ledger, result_reference: stored.record.result_reference, grounds, changes })
+    };
+    stored.into_iter().zip(compared).map(episode).collect()
 }

@@ -22,6 +22,7 @@ pub struct StatedRate {
     pub source_id: Option<SourceId>,
 }
 
+#[derive(Clone)]
 pub struct Conversion {
     pub currency: Currency,
     pub rates: Vec<StatedRate>,

@@ -55,7 +55,7 @@ impl Tabulator {
         }
     }
 
-    /// Call for every ledger with corrections, before any is entered.
+    /// Call for each ledger before its entries are entered.
     pub fn note_corrections(&mut self, entries: &[Entry]) {
         for own in entries.iter().filter(|entry| entry.purchases.is_some()).map(|entry| &entry.fingerprint) {
             for number in own.corrected_number().into_iter().flat_map(|corrected| [corrected, own.normal_number()]) {
@@ -91,14 +91,25 @@ impl Tabulator {
         Ok(!purchases.is_empty())
     }
 
-    fn is_latest(&mut self, own: &Fingerprint) -> bool {
+    fn is_replaced(&self, own: &Fingerprint) -> bool {
         let replaces = |other: &Fingerprint| other.document != own.document && other.replaces(own);
-        let is_replaced = self.corrections.get(&own.normal_number()).into_iter().flatten().any(replaces);
+        !self.corrections.is_empty() && self.corrections.get(&own.normal_number()).into_iter().flatten().any(replaces)
+    }
+
+    /// If a correction was noted only after its original had counted, every ledger must be entered again into this.
+    pub fn second_pass(&mut self) -> Option<Tabulator> {
+        self.counted.iter().any(|own| self.is_replaced(own)).then(|| Tabulator {
+            corrections: std::mem::take(&mut self.corrections),
+            ..Tabulator::new(self.selection.clone(), self.documents.clone(), self.conversion.clone())
+        })
+    }
+
+    fn is_latest(&mut self, own: &Fingerprint) -> bool {
         let keys = own.number_keys();
         let mut namesakes = keys.iter().filter_map(|key| self.seen_numbers.get(key)).flatten();
         // A reviewer may have changed the number between two checks of one file.
         if !self.seen_documents.insert(own.document.clone())
-            || is_replaced
+            || self.is_replaced(own)
             || namesakes.any(|at| self.counted[*at].has_number_of(own))
         {
             return false;

@@ -85,9 +85,13 @@ pub struct Spending {
     pub periods: Vec<Row>,
 }
 
-/// By two folded names and the currency.
 #[derive(Default)]
-struct Rows(HashMap<(String, String, Currency), Row>);
+struct Rows {
+    /// By two folded names and the currency, parted by null characters.
+    rows: HashMap<String, Row>,
+    /// Kept between calls, since most lines find their row.
+    key: String,
+}
 
 #[derive(Default)]
 pub(super) struct Table {
@@ -116,7 +120,13 @@ impl Rows {
         name: impl FnOnce(&mut Row),
     ) {
         let Entry { currency, fingerprint, .. } = posting.entry;
-        let row = self.0.entry((fold::letters(key[0]), fold::letters(key[1]), currency.clone())).or_insert_with(|| {
+        self.key.clear();
+        for part in key {
+            fold::push_letters(&mut self.key, part);
+            self.key.push('\0');
+        }
+        self.key += currency.as_str();
+        let new_row = || {
             let mut row = Row {
                 supplier: None,
                 product: None,
@@ -131,7 +141,11 @@ impl Rows {
             };
             name(&mut row);
             row
-        });
+        };
+        let row = match self.rows.get_mut(&self.key) {
+            Some(row) => row,
+            None => self.rows.entry(self.key.clone()).or_insert_with(new_row),
+        };
         row.figures.add(figures);
         if row.last_invoice != posting.serial {
             (row.last_invoice, row.invoices) = (posting.serial, row.invoices + 1);
@@ -141,7 +155,7 @@ impl Rows {
     }
 
     fn finish(self) -> Vec<Row> {
-        let ordered: BTreeMap<_, _> = self.0.into_iter().collect();
+        let ordered: BTreeMap<_, _> = self.rows.into_iter().collect();
         let round = |row: Row| Row { figures: row.figures.rounded(Currency::precision(Some(&row.currency))), ..row };
         ordered.into_values().map(round).collect()
     }
