@@ -83,13 +83,12 @@ async fn write_statements(client: &Client, job_id: &JobId, folder: &Path) -> Res
     report.outcome.exceptions = current;
     let (format, mut taken) = (remembered_format(client).await?.unwrap_or(ReportFormat::Html), HashSet::new());
     fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
-    for supplier in vouch_reports::disputed_suppliers(&report.outcome) {
+    for (supplier, statement) in vouch_reports::statements(&report) {
         // A supplier chooses its own name, which must not choose the path.
         let mut name: String = supplier.chars().take(50).map(|c| if c.is_alphanumeric() { c } else { '-' }).collect();
         while !taken.insert(name.to_lowercase()) {
             name = format!("{name}-{}", taken.len());
         }
-        let statement = vouch_reports::statement(&report, supplier).context("a disputed supplier has no statement")?;
         save(&folder.join(format!("statement-{name}.{}", format.extension())), &statement.write(format)?)?;
     }
     Ok(())

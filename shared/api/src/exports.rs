@@ -69,7 +69,8 @@ async fn export(
             (Subject::Reconciliation(report), Some(supplier)) => {
                 vouch_reports::check_statements(&report.outcome)
                     .map_err(|cause| ServiceError::Conflict(cause.into()))?;
-                vouch_reports::statement(report, supplier)
+                vouch_reports::statements(report)
+                    .find_map(|(name, statement)| (name == supplier).then_some(statement))
                     .ok_or_else(|| ServiceError::NotFound("finding that stands against this supplier".into()))?
             }
         };

@@ -12,7 +12,7 @@ use vouch_analyses::facts::ReportFormat;
 
 pub use reconciliation::of_reconciliation;
 pub use spend::of_spend;
-pub use statement::{check_statements, disputed_suppliers, statement};
+pub use statement::{check_statements, disputed_suppliers, statements};
 pub use table::Document;
 
 #[derive(Debug, thiserror::Error)]

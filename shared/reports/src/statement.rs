@@ -67,10 +67,23 @@ pub fn disputed_suppliers(outcome: &Outcome) -> BTreeSet<&str> {
         .collect()
 }
 
-/// `None` if nothing stands against the supplier.
-pub fn statement<'a>(report: &'a Report, supplier: &str) -> Option<Document<'a>> {
-    let (deductions, mut told) = (deductions(&report.outcome), Located::all(report));
-    told.retain(|one| one.finding.supplier == supplier && is_told(one.finding, &deductions));
+/// One for each of the [`disputed_suppliers`].
+pub fn statements(report: &Report) -> impl Iterator<Item = (&str, Document<'_>)> {
+    let deductions = deductions(&report.outcome);
+    let mut disputes: BTreeMap<&str, (Vec<Located>, Amounts)> = BTreeMap::new();
+    for one in Located::all(report).into_iter().filter(|one| is_told(one.finding, &deductions)) {
+        disputes.entry(&one.finding.supplier).or_default().0.push(one);
+    }
+    for (verdict, amount) in deductions.into_values() {
+        if let Some((_, total)) = verdict.supplier.as_deref().and_then(|supplier| disputes.get_mut(supplier)) {
+            let sum = total.entry(verdict.currency.as_deref().unwrap_or_default().into()).or_default();
+            *sum = sum.saturating_add(amount);
+        }
+    }
+    disputes.into_iter().map(|(supplier, (told, total))| (supplier, statement(supplier, told, &total)))
+}
+
+fn statement<'a>(supplier: &str, mut told: Vec<Located<'a>>, total: &Amounts) -> Document<'a> {
     told.sort_by_key(|one| {
         (
             !one.finding.rule.is_overcharge(),
@@ -78,18 +91,13 @@ pub fn statement<'a>(report: &'a Report, supplier: &str) -> Option<Document<'a>>
             &one.finding.document_id,
         )
     });
-    let has_other_points = !told.last()?.finding.rule.is_overcharge();
+    let has_other_points = told.iter().any(|one| !one.finding.rule.is_overcharge());
 
-    let mut total = Amounts::new();
-    for (verdict, amount) in deductions.values().filter(|(verdict, _)| verdict.supplier.as_deref() == Some(supplier)) {
-        let sum = total.entry(verdict.currency.as_deref().unwrap_or_default().into()).or_default();
-        *sum = sum.saturating_add(*amount);
-    }
     let mut paragraphs = vec!["We have compared your invoices with the prices and terms that we agreed.".to_owned()];
     paragraphs.extend((!total.is_empty()).then(|| {
         format!(
             "They bill {} more than was agreed, before tax. Please send us a credit note or corrected invoices.",
-            list_amounts(&total)
+            list_amounts(total)
         )
     }));
     paragraphs.extend(has_other_points.then(|| "The last rows are not about prices or sums, and are not part of any amount above. Please look into them too.".into()));
@@ -99,7 +107,7 @@ pub fn statement<'a>(report: &'a Report, supplier: &str) -> Option<Document<'a>>
         [one.subject(), one.comparison(), cells![one.finding.rule.title(), sources(one.finding)]].concat()
     };
     let table = Table::new("Differences", COLUMNS, move || told.clone().into_iter().map(row));
-    Some(Document { title: format!("Statement of differences: {supplier}"), paragraphs, tables: vec![table], main: 0 })
+    Document { title: format!("Statement of differences: {supplier}"), paragraphs, tables: vec![table], main: 0 }
 }
 
 /// As in `catalog.csv, row 17`. Where a finding rests on its invoice alone, it says so.

@@ -27,6 +27,8 @@ pub(crate) fn write(document: &Document) -> Result<Vec<u8>, XlsxError> {
         numbers: (0..=MOST_DECIMALS).map(number).collect(),
     };
     let mut workbook = Workbook::new();
+    // At the default level, compressing takes as long as all the rest.
+    workbook.set_zip_compression_level(2);
     for (index, table) in document.tables.iter().enumerate() {
         let mut rows = (table.rows)().peekable();
         for part in 1.. {
