@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
+use futures::{StreamExt, TryStreamExt, future, stream};
 use jiff::{Timestamp, civil::Date, tz::Offset};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
@@ -185,6 +186,12 @@ impl Store {
             Err(StoreError::ConditionFailed { .. }) => Ok(false),
             Err(error) => Err(error),
         }
+    }
+
+    /// `false` if a condition did not hold. Some of the others, also later ones, may then have committed.
+    pub async fn commit_each(&self, transactions: Vec<Vec<Write>>) -> Result<bool, StoreError> {
+        let commits = stream::iter(transactions).map(|writes| self.commit(writes));
+        commits.buffered(self.engine.ports.table.transactions_at_once()).boxed().try_all(future::ready).await
     }
 
     /// For writes that do not depend on each other, however many they are.

@@ -81,6 +81,11 @@ impl Table for Database {
         };
         self.write_and_deliver(work).await
     }
+
+    fn transactions_at_once(&self) -> usize {
+        // They share a sync, and most of their pages.
+        24
+    }
 }
 
 impl Database {

@@ -1,6 +1,6 @@
 //! Step 2: reads one chunk of invoices. A bad document costs only its own reading.
 
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{StreamExt, TryStreamExt, future::try_join_all, stream};
 use vouch_core::{Queue, StepError};
 use vouch_documents::Content;
 use vouch_invoices::{READER_VERSION, Reading, claims::Dossier, pages_to_scan};
@@ -16,6 +16,9 @@ use crate::{
     files::{chunks, scans},
     prompts, reviewed,
 };
+
+/// One group of documents is fetched while another is read.
+const GROUPS_AT_ONCE: usize = 2;
 
 pub(super) async fn run(step: &mut Step, tools: &Tools) -> Result<(), StepError> {
     let [load] = step.earlier([LOAD]).await?;
@@ -67,15 +70,19 @@ async fn read_all(step: &mut Step, tools: &Tools, invoices: &[&Pinned]) -> Resul
     let wants_model = |reading: &Reading, content: &Option<Content>| {
         has_models && content.as_ref().is_some_and(|content| Dossier::is_wanted(reading, content))
     };
-    let read = async |invoice: &Pinned| {
-        let (reading, content) = reading::read(cite(invoice), tools.open_stored(store, invoice).await?).await;
-        let wants_model = wants_model(&reading, &content);
-        let unread = content.map(|content| (pages_to_scan(&reading, &content), content));
-        Ok::<_, StepError>(((reading, wants_model), unread.filter(|(pages, _)| !pages.is_empty())))
+    let open = async |invoice: &Pinned| Ok::<_, StepError>((cite(invoice), tools.open_stored(store, invoice).await?));
+    let read = async |group: &[&Pinned]| {
+        let opened = try_join_all(group.iter().copied().map(open).collect::<Vec<_>>()).await?;
+        let judge = |(reading, content): (Reading, Option<Content>)| {
+            let wants_model = wants_model(&reading, &content);
+            let unread = content.map(|content| (pages_to_scan(&reading, &content), content));
+            ((reading, wants_model), unread.filter(|(pages, _)| !pages.is_empty()))
+        };
+        Ok::<Vec<_>, StepError>(reading::read_many(opened).await.into_iter().map(judge).collect())
     };
-    let reads: Vec<_> = invoices.iter().copied().map(read).collect();
+    let reads: Vec<_> = invoices.chunks(TRANSFERS).map(read).collect();
     let (mut readings, unread): (Vec<(Reading, bool)>, Vec<Option<_>>) =
-        stream::iter(reads).buffered(TRANSFERS).try_collect().await?;
+        stream::iter(reads).buffered(GROUPS_AT_ONCE).try_concat().await?.into_iter().unzip();
 
     let unread: Vec<_> = unread.into_iter().enumerate().filter_map(|(at, unread)| Some((at, unread?))).collect();
     let wanted: Vec<_> = unread.iter().map(|(at, (pages, _))| (invoices[*at], pages.clone())).collect();

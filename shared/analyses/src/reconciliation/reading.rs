@@ -26,23 +26,34 @@ const AT_ONCE: usize = 4;
 
 /// Gives the content back, for what may follow.
 pub(super) async fn read(document: DocumentRef, opened: Opened) -> (Reading, Option<Content>) {
-    let content = match opened {
-        Ok(content) => content,
-        Err(fault) => return (Reading::unreadable(&document, &fault.to_string()), None),
-    };
-    let size = match &content {
-        Content::Plain(bytes) => bytes.len(),
-        Content::Pages { pages, .. } => pages.iter().map(|page| page.words.len() * BYTES_PER_WORD).sum(),
-        Content::Sheets(_) | Content::Archive(_) => usize::MAX,
-    };
-    compute(size, move || {
-        let reading = catch_unwind(AssertUnwindSafe(|| read_invoice(&document, &content)));
-        (
-            reading.unwrap_or_else(|_| Reading::unreadable(&document, "an internal error stopped the reader")),
-            Some(content),
-        )
-    })
-    .await
+    compute(effort(&opened), move || read_here(&document, opened)).await
+}
+
+/// Together, small documents are worth a switch to another core.
+pub(super) async fn read_many(documents: Vec<(DocumentRef, Opened)>) -> Vec<(Reading, Option<Content>)> {
+    let all = documents.iter().map(|(_, opened)| effort(opened)).fold(0, usize::saturating_add);
+    compute(all, move || documents.into_iter().map(|(document, opened)| read_here(&document, opened)).collect()).await
+}
+
+/// In bytes of XML.
+fn effort(opened: &Opened) -> usize {
+    match opened {
+        Err(_) => 0,
+        Ok(Content::Plain(bytes)) => bytes.len(),
+        Ok(Content::Pages { pages, .. }) => pages.iter().map(|page| page.words.len() * BYTES_PER_WORD).sum(),
+        Ok(Content::Sheets(_) | Content::Archive(_)) => usize::MAX,
+    }
+}
+
+fn read_here(document: &DocumentRef, opened: Opened) -> (Reading, Option<Content>) {
+    match opened {
+        Ok(content) => {
+            let reading = catch_unwind(AssertUnwindSafe(|| read_invoice(document, &content)));
+            let stopped = |_| Reading::unreadable(document, "an internal error stopped the reader");
+            (reading.unwrap_or_else(stopped), Some(content))
+        }
+        Err(fault) => (Reading::unreadable(document, &fault.to_string()), None),
+    }
 }
 
 /// Reads again with the pages from OCR. Without them, only what attached XML gave still stands.

@@ -96,6 +96,11 @@ pub trait Table: Send + Sync {
 
     /// Applies every write or none.
     async fn transact(&self, workspace: &Workspace, writes: Vec<Write>) -> Result<(), StoreError>;
+
+    /// How many transactions that check the same item are best sent together. DynamoDB cancels those that meet.
+    fn transactions_at_once(&self) -> usize {
+        1
+    }
 }
 
 /// Refuses what DynamoDB would refuse.

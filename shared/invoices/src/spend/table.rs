@@ -1,7 +1,7 @@
 //! The sums of a spend analysis, by each of its dimensions.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
@@ -87,8 +87,8 @@ pub struct Spending {
 
 #[derive(Default)]
 struct Rows {
-    /// By two folded names and the currency, parted by null characters.
-    rows: HashMap<String, Row>,
+    /// By two folded names and the currency, parted by null characters. Boxed, since growing and sorting move them.
+    rows: HashMap<String, Box<Row>>,
     /// Kept between calls, since most lines find their row.
     key: String,
 }
@@ -127,7 +127,7 @@ impl Rows {
         }
         self.key += currency.as_str();
         let new_row = || {
-            let mut row = Row {
+            let mut row = Box::new(Row {
                 supplier: None,
                 product: None,
                 product_group: None,
@@ -138,7 +138,7 @@ impl Rows {
                 figures: Figures::default(),
                 source_ids: Vec::new(),
                 last_invoice: 0,
-            };
+            });
             name(&mut row);
             row
         };
@@ -155,14 +155,15 @@ impl Rows {
     }
 
     fn finish(self) -> Vec<Row> {
-        let ordered: BTreeMap<_, _> = self.rows.into_iter().collect();
+        let mut ordered: Vec<_> = self.rows.into_iter().collect();
+        ordered.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
         let round = |row: Row| Row { figures: row.figures.rounded(Currency::precision(Some(&row.currency))), ..row };
-        ordered.into_values().map(round).collect()
+        ordered.into_iter().map(|(_, row)| round(*row)).collect()
     }
 
     fn ranked(self) -> Vec<Row> {
         let mut rows = self.finish();
-        rows.sort_by_key(|row| Reverse(row.figures.spend));
+        rows.sort_by_cached_key(|row| Reverse(row.figures.spend));
         rows
     }
 }

@@ -48,15 +48,16 @@ impl Step {
             completed_at: self.store.now(),
         };
 
-        let mut writes = Vec::new();
+        let (mut earlier, mut writes) = (Vec::new(), Vec::new());
         for group in effects.groups {
             if writes.len() + group.len() > EFFECTS_PER_COMMIT {
                 writes.push(self.job.fence());
-                if !self.workspace.commit(mem::take(&mut writes)).await? {
-                    return self.after_loss(input).await;
-                }
+                earlier.push(mem::take(&mut writes));
             }
             writes.extend(group);
+        }
+        if !earlier.is_empty() && !self.workspace.commit_each(earlier).await? {
+            return self.after_loss(input).await;
         }
         // A checkpoint gives way only to one for another input, as after a review decision.
         let replaced = self.stored.as_ref().map_or(Condition::Absent, |old| Condition::Tag(old.input_hash.to_string()));
