@@ -1,35 +1,53 @@
-"""Each feature through HTTP and the command line, on a job of 10 invoices and on one of 10,000."""
+"""Each feature on a small and a large job: through HTTP and the command line, or on the stack at `VOUCH_URL`."""
 
 import asyncio
+import os
+import tempfile
 import time
 from collections.abc import Awaitable
+from pathlib import Path
 
 from cases import Case
 from harness import Client, Server, T, latencies_ms, median, report, run, serve
+from printed import pdfs, scan
 
 UNREADABLE = "Dear customer, please pay."
 
 
+async def timed(name: str, size: int, work: Awaitable[T]) -> T:
+    began = time.perf_counter()
+    value = await work
+    report(f"http {name}", invoices=size, ms=round((time.perf_counter() - began) * 1000, 1))
+    return value
+
+
+async def check_files(client: Client, name: str, files: list[Path]) -> None:
+    for file in files:
+        await client.put(file.name, "invoice", file.read_bytes())
+    job = client.reconcile([file.name for file in files], ("completed", "waiting_for_review"))
+    await timed(f"job of {name}", len(files), job)
+
+
 async def over_http(client: Client, case: Case, size: int) -> str:
     async def once(name: str, work: Awaitable[T]) -> T:
-        began = time.perf_counter()
-        value = await work
-        report(f"http {name}", invoices=size, ms=round((time.perf_counter() - began) * 1000, 1))
-        return value
+        return await timed(name, size, work)
+
+    async def finish(job: str) -> None:
+        while (status := (await client.call(f"GET {job}", headers="prefer: wait=300\r\n"))["status"]) != "completed":
+            if status == "failed":
+                raise SystemExit(f"{job} has failed")
+            await asyncio.sleep(0.01)
 
     await client.put_references(case)
     await client.put("letter.txt", "invoice", UNREADABLE)
     await once("upload", client.put_invoices(case, range(size - 1)))
     ids = [f"{serial}.xml" for serial in range(size - 1)] + ["letter.txt"]
-    job_id = await once("job until review", client.reconcile(ids, "waiting_for_review"))
+    job_id = await once("job until review", client.reconcile(ids, ("waiting_for_review",)))
     job = f"/analyses/{job_id}"
     await once("review queue", client.call("GET /reviews"))
     await once("preview", client.call(f"POST {job}/preview", {"document_id": "0.xml", "action": "approve"}))
     await client.call(f"POST {job}/review", {"decisions": [{"document_id": "letter.txt", "action": "reject"}]})
-    while (await once("job after review", client.call(f"GET {job}", headers="prefer: wait=300\r\n")))[
-        "status"
-    ] != "completed":
-        await asyncio.sleep(0.01)
+    await once("job after review", finish(job))
 
     pages = ["overview", "verdicts", "verdicts?q=oak", "findings", "causes", "timeline", "steps", "result"]
     pages += [f"export?format={name}" for name in ("csv", "xlsx", "html")]
@@ -56,10 +74,22 @@ def on_command_line(server: Server, job: str, size: int) -> None:
         report(f"vouch {command}", invoices=size, ms=round(seconds * 1000, 1), peak_mb=peak_mb)
 
 
-async def main() -> None:
-    for size in (10, 10_000):
+async def embedded(files: list[Path]) -> None:
+    for size, scans in ((10, 1), (10_000, 6)):
         async with serve() as server:
-            on_command_line(server, await over_http(server.workspace(), Case(20 * size), size), size)
+            client = server.workspace()
+            on_command_line(server, await over_http(client, Case(20 * size), size), size)
+            await check_files(client, "PDFs", files[: min(size, 100)])
+            await check_files(client, "scans", [scan(file) for file in files[:scans]])
 
 
-asyncio.run(main())
+async def deployed(files: list[Path]) -> None:
+    """Without scans, since the emulator has no Textract."""
+    client = Client(os.environ["VOUCH_URL"], os.environ["VOUCH_KEY"])
+    for size, some in ((10, files[:10]), (1_000, files[10:])):
+        await over_http(client, Case(20 * size), size)
+        await check_files(client, "PDFs", some)
+
+
+with tempfile.TemporaryDirectory() as folder:
+    asyncio.run((deployed if "VOUCH_URL" in os.environ else embedded)(pdfs(Path(folder))))

@@ -8,7 +8,7 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Container, Iterable
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -104,13 +104,13 @@ class Client:
         }
         return await self.call("POST /analyses", request | options, headers)
 
-    async def reconcile(self, ids: Iterable[str], status: str = "completed") -> str:
+    async def reconcile(self, ids: Iterable[str], statuses: Container[str] = ("completed",)) -> str:
         wait = "prefer: wait=300\r\n"
         job = await self.submit(ids, f"{wait}idempotency-key: {os.urandom(16).hex()}\r\n")
         while job["status"] in ("queued", "running", "retrying"):
             job = await self.call(f"GET /analyses/{job['job_id']}", headers=wait)
-        if job["status"] != status:
-            raise SystemExit(f"a job is not {status}: {job}")
+        if job["status"] not in statuses:
+            raise SystemExit(f"a job is not among {statuses}: {job}")
         return str(job["job_id"])
 
 

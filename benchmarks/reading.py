@@ -1,8 +1,6 @@
 """`vouch extract` beside Python's readers, which are already loaded. Vouch's times include its process start."""
 
 import logging
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -12,6 +10,7 @@ import facturx
 import pdfplumber
 from cases import Case
 from harness import median, report, run
+from printed import pdfs, scan
 
 
 def each_ms(read: Callable[[Path], object], files: list[Path]) -> float:
@@ -45,12 +44,7 @@ with tempfile.TemporaryDirectory() as name:
         sorted(folder.glob("invoices/*")),
         lambda file: facturx.parse_ubl_cii_xml(file.read_bytes()),
     )
-    generate = [sys.executable, str(Path(__file__).parent / "layouts/generate.py"), f"{folder}/pdf", "--seed", "77"]
-    subprocess.run(generate, check=True)
-    compare("PDF, and pdfplumber", sorted(folder.glob("pdf/*.pdf")), plumb)
-    scans = []
-    for file in sorted(folder.glob("pdf/*.pdf"))[:6]:
-        scans.append(file.with_suffix(".png"))
-        with pdfplumber.open(file) as pdf:
-            pdf.pages[0].to_image(resolution=300).original.save(scans[-1])
+    files = pdfs(folder / "pdf")
+    compare("PDF, and pdfplumber", files, plumb)
+    scans = [scan(file) for file in files[:6]]
     report("scans", seconds_a_page=round(run("extract", "--json", *scans, folder=folder)[0] / len(scans), 2))
