@@ -50,7 +50,9 @@ async def main() -> None:
         began = time.perf_counter()
         (totals,) = (await client.call("GET /spend"))["totals"]
         check_overcharge({"EUR": totals["overcharge"]}, range(STORED + TIMED))
-        report("spend over all jobs", seconds=round(time.perf_counter() - began, 2))
+        first = round(time.perf_counter() - began, 2)
+        # The first may have had to read the store from disk.
+        report("spend over all jobs", seconds=first, again_ms=await get_ms(client, "/spend", times=3))
 
 
 asyncio.run(main())

@@ -109,7 +109,7 @@ impl Client {
         let worked = async {
             let outcome = work(&client).await;
             if let Self::Local { embedded, .. } = &client {
-                embedded.runtime.idle().await;
+                embedded.finish().await;
             }
             outcome
         };

@@ -79,6 +79,13 @@ impl Embedded {
         })
     }
 
+    /// Ends a command, once the work that is due is done.
+    pub async fn finish(&self) {
+        self.runtime.idle().await;
+        // All is stored either way.
+        let _ = self.database.empty_long_log();
+    }
+
     /// Never ends. It looks each second, because other processes set alarms too.
     pub async fn sweep(&self) {
         for count in (0..SWEEPS_PER_PURGE).cycle() {

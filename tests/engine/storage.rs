@@ -1,12 +1,16 @@
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
+use bytes::Bytes;
 use vouch_core::{
-    Envelope, Message, Queue, StoreError,
-    ports::{Condition, Consumer, Key, Receipt, Table, Write},
+    Digest, Envelope, Message, Queue, StoreError,
+    ports::{BlobRef, Blobs, Condition, Consumer, Key, Query, Receipt, Table, Write},
 };
 use vouch_local::{Database, OpenError, Reach, Runtime};
-use vouch_tests::contract::{new_job, new_workspace};
+use vouch_tests::{
+    contract::{new_job, new_workspace},
+    eventually,
+};
 
 use crate::{DAY, Machine};
 
@@ -68,6 +72,30 @@ async fn a_command_adopts_only_the_job_that_it_asks_for_and_only_from_the_dead()
     assert_eq!(adopt().await, []);
     drop(owner);
     assert_eq!(adopt().await, std::slice::from_ref(&wanted));
+}
+
+#[tokio::test]
+async fn an_error_in_mid_transaction_leaves_none_of_it() {
+    let ((database, _machine), workspace) = (database().await, new_workspace());
+    let add = |sort, amount| Write::Add { key: Key::new("part", sort), amount, at_most: None };
+    database.transact(&workspace, vec![add("full", i64::MAX)]).await.unwrap();
+    database.transact(&workspace, vec![add("other", 1), add("full", 1)]).await.unwrap_err();
+    let items = database.query(&workspace, &Query::all("part", "")).await.unwrap();
+    assert_eq!(items.iter().map(|item| (&*item.key.sort, item.count)).collect::<Vec<_>>(), [("full", i64::MAX)]);
+}
+
+#[tokio::test]
+async fn a_long_log_is_copied_unasked_and_emptied_after_a_command() {
+    let ((database, machine), workspace) = (database().await, new_workspace());
+    let size = |name| machine.folder.path().join(name).metadata().unwrap().len() as usize;
+    let content = Bytes::from(vec![7; 16 << 20]);
+    let blob = BlobRef { folder: "large".into(), sha256: Digest::of(&content), bytes: content.len() };
+    database.put(&workspace, &blob, content.clone()).await.unwrap();
+    eventually("the copy", async || (size("vouch.sqlite") > blob.bytes).then_some(())).await;
+    assert!(size("vouch.sqlite-wal") > blob.bytes);
+    let empty = async || database.empty_long_log().ok().filter(|()| size("vouch.sqlite-wal") == 0);
+    eventually("an empty log", empty).await;
+    assert!(Blobs::get(&*machine.open(), &workspace, &blob).await.unwrap() == Some(content));
 }
 
 #[test]

@@ -12,10 +12,17 @@ use rusqlite::Connection;
 use tokio::sync::mpsc;
 use vouch_core::{FORMAT_VERSION, Queue, StoreError, clock::Clock};
 
-use crate::{messages::Delivery, owner::Owner, writer::Writer};
+use crate::{
+    copier::{Copier, Log},
+    messages::Delivery,
+    owner::Owner,
+    writer::Writer,
+};
 
 pub(crate) const FILE_NAME: &str = "vouch.sqlite";
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"Vuch");
+const LONG_LOG_PAGES: i64 = 500;
+const DURABLE: &str = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;";
 
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
@@ -63,15 +70,29 @@ impl Database {
             prepare(&connection)?;
             connection
         };
+        let copier = Copier::spawn(connect_to_copy(&file)?, file.clone())?;
         Ok(Arc::new(Self {
             file,
             readers: Mutex::default(),
-            writer: Writer::spawn(connection)?,
+            writer: Writer::spawn(connection, copier)?,
             owner: Arc::new(Owner::register(&folder.join("owners"))?),
             clock,
             dispatcher: Arc::default(),
             depths: Default::default(),
         }))
+    }
+
+    /// For the end of a command, since the next one would first have to read the whole log. It waits for nobody.
+    pub fn empty_long_log(&self) -> Result<(), StoreError> {
+        if self.read(Log::of)?.pages < LONG_LOG_PAGES {
+            return Ok(());
+        }
+        let empty = || {
+            let connection = connect_to_copy(&self.file)?;
+            connection.busy_timeout(Duration::ZERO)?;
+            connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")
+        };
+        empty().map_err(store_error)
     }
 
     /// Reads on the calling thread: a lookup takes less time than a switch to another thread would.
@@ -96,6 +117,11 @@ fn connect(file: &Path) -> rusqlite::Result<Connection> {
     Ok(connection)
 }
 
+fn connect_to_copy(file: &Path) -> rusqlite::Result<Connection> {
+    let connection = connect(file)?;
+    connection.execute_batch(DURABLE).map(|()| connection)
+}
+
 pub(crate) fn check_format(connection: &Connection) -> Result<(), OpenError> {
     let application: i32 = connection.pragma_query_value(None, "application_id", |row| row.get(0))?;
     match connection.pragma_query_value(None, "user_version", |row| row.get(0))? {
@@ -110,11 +136,10 @@ fn prepare(connection: &Connection) -> Result<(), OpenError> {
     if !is_new {
         check_format(connection)?;
     }
-    connection.execute_batch(
-        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY;
-         PRAGMA wal_autocheckpoint = 12000; PRAGMA journal_size_limit = 67108864; PRAGMA cache_size = -8000;
-         PRAGMA secure_delete = ON;",
-    )?;
+    connection.execute_batch(&format!(
+        "PRAGMA journal_mode = WAL; {DURABLE} PRAGMA temp_store = MEMORY; PRAGMA secure_delete = ON;
+         PRAGMA wal_autocheckpoint = 16000; PRAGMA journal_size_limit = 83886080; PRAGMA cache_size = -16000;"
+    ))?;
     if is_new {
         connection.execute_batch(&format!(
             "BEGIN; {} PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION}; COMMIT;",

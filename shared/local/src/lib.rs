@@ -2,6 +2,7 @@
 
 mod backup;
 mod blobs;
+mod copier;
 mod database;
 mod dispatcher;
 mod drop_folder;

@@ -6,7 +6,7 @@ use rusqlite::Connection;
 use tokio::sync::oneshot;
 use vouch_core::StoreError;
 
-use crate::database::store_error;
+use crate::{copier::Copier, database::store_error};
 
 /// Keeps one commit from holding the write lock, and its callers, for long.
 const LARGEST_BATCH: usize = 512;
@@ -67,9 +67,9 @@ where
 pub(crate) struct Writer(mpsc::Sender<Box<dyn Transaction>>);
 
 impl Writer {
-    pub fn spawn(connection: Connection) -> io::Result<Self> {
+    pub fn spawn(connection: Connection, copier: Copier) -> io::Result<Self> {
         let (sender, receiver) = mpsc::channel();
-        thread::Builder::new().name("sqlite-writer".into()).spawn(move || serve(&connection, &receiver))?;
+        thread::Builder::new().name("sqlite-writer".into()).spawn(move || serve(&connection, &receiver, &copier))?;
         Ok(Self(sender))
     }
 
@@ -95,7 +95,7 @@ impl Writer {
     }
 }
 
-fn serve(connection: &Connection, arrivals: &mpsc::Receiver<Box<dyn Transaction>>) {
+fn serve(connection: &Connection, arrivals: &mpsc::Receiver<Box<dyn Transaction>>, copier: &Copier) {
     let (mut waiting, mut answered) = (VecDeque::new(), 0);
     while let Some(first) = waiting.pop_front().or_else(|| arrivals.recv().ok()) {
         waiting.extend(arrivals.try_iter());
@@ -110,6 +110,7 @@ fn serve(connection: &Connection, arrivals: &mpsc::Receiver<Box<dyn Transaction>
         });
         answered = batch.len();
         batch.into_iter().for_each(|transaction| transaction.answer(committed.clone()));
+        copier.after_commit();
     }
 }
 
