@@ -5,6 +5,7 @@ import os
 import tempfile
 import time
 from collections.abc import Awaitable
+from functools import partial
 from pathlib import Path
 
 from cases import Case
@@ -60,7 +61,9 @@ async def over_http(client: Client, case: Case, size: int) -> str:
         "/sources?id=catalog.csv%401%23row%3D99",
     ]
     for name, path in [(page, f"{job}/{page}") for page in pages] + [(path, path) for path in others]:
-        report(f"http {name}", invoices=size, ms=median(await latencies_ms(client.fetch, [f"GET {path}"] * 3)))
+        # LocalStack's gateway passes a workbook only to a client that asks for this type.
+        fetch = partial(client.fetch, headers="accept: application/octet-stream\r\n" if "xlsx" in name else "")
+        report(f"http {name}", invoices=size, ms=median(await latencies_ms(fetch, [f"GET {path}"] * 3)))
     cause = (await client.call(f"GET {job}/causes"))["causes"][0]["id"]
     await once("set a status", client.call(f"POST {job}/findings", {"status": "disputed", "cause_id": cause}))
     return job_id
