@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use futures::{StreamExt, TryStreamExt, future, stream};
+use futures::future::join_all;
 use jiff::{Timestamp, civil::Date, tz::Offset};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
@@ -190,8 +190,16 @@ impl Store {
 
     /// `false` if a condition did not hold. Some of the others, also later ones, may then have committed.
     pub async fn commit_each(&self, transactions: Vec<Vec<Write>>) -> Result<bool, StoreError> {
-        let commits = stream::iter(transactions).map(|writes| self.commit(writes));
-        commits.buffered(self.engine.ports.table.transactions_at_once()).boxed().try_all(future::ready).await
+        let mut left = transactions.into_iter();
+        while left.len() > 0 {
+            let together = left.by_ref().take(self.engine.ports.table.transactions_at_once());
+            // All are awaited, so that none commits after the caller has read again.
+            let outcomes = join_all(together.map(|writes| self.commit(writes))).await;
+            if outcomes.into_iter().collect::<Result<Vec<bool>, _>>()?.contains(&false) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// For writes that do not depend on each other, however many they are.
