@@ -14,7 +14,7 @@ use crate::{
     job::{self, Job},
     notifications::{self, UNDELIVERED},
     schedules::arrivals,
-    store::{Payload, Store, decode, item, to_json},
+    store::{Json, Payload, Store, decode, item},
     submit::JOBS,
 };
 
@@ -32,7 +32,7 @@ pub async fn delete_job(store: &Store, id: &JobId) -> Result<(), ServiceError> {
                 job.state
             )));
         }
-        let (before, scope) = (Condition::Tag(job.tag()), Payload::Inline(to_json(&"").into()));
+        let (before, scope) = (Condition::Tag(job.tag()), Payload::Inline(Json::text_of(&"")));
         let left = Job { is_deleted: true, failure: None, webhook_url: None, policy: Policy::default(), scope, ..job };
         let mut writes = alarms::shift(store, &Subject::DeletedJob(id.clone()), None, Some(store.now() + SECOND_LOOK));
         writes.push(Write::Put(item(job::control_key(id), left.tag(), &left), before));

@@ -82,9 +82,13 @@ impl Json {
         RawValue::from_string(text).expect("the text is JSON").into()
     }
 
+    pub fn text_of(value: &impl Serialize) -> Self {
+        Self::written(to_text(value))
+    }
+
     /// A small value is kept, so that [`Store::shared`] need not parse it.
     pub fn of<T: Serialize + DeserializeOwned + fmt::Debug + Send + Sync + 'static>(value: T) -> Self {
-        let json = Self::written(to_text(&value));
+        let json = Self::text_of(&value);
         if json.as_ref().len() <= INLINE_BYTES {
             // A step in another process gets only the text, and must see the same.
             debug_assert_eq!(format!("{:?}", from_json::<T>(json.as_ref()).ok()), format!("{:?}", Some(&value)));

@@ -15,7 +15,7 @@ use crate::{
     job::{self, Job, Priority, Spec, Usage},
     listing::List,
     quotas, scope, settings, status,
-    store::{INLINE_LIST_BYTES, Json, Payload, Store, decode, insert, to_json},
+    store::{INLINE_LIST_BYTES, Json, Payload, Store, decode, insert},
     watchers::Watch,
 };
 
@@ -230,7 +230,7 @@ pub(crate) async fn draft<'a>(
         runs_until: now + policy.max_running(),
         policy,
         webhook_url: submission.webhook_url.clone().or(settings.webhook_url),
-        scope: Payload::Inline(to_json(&"").into()),
+        scope: Payload::Inline(Json::text_of(&"")),
         alarm: None,
         quota_shard: 0,
         batch_shard: 0,

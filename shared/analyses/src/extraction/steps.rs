@@ -10,7 +10,7 @@ use vouch_jobs::{
     documents::Pinned,
     review::{Decision, OpenDocument},
     step::{Input, Output, Step},
-    store::{Payload, Store, to_json},
+    store::{Json, Payload, Store, to_json},
 };
 use vouch_memory::{Draft, Grounds};
 
@@ -111,7 +111,7 @@ pub(super) async fn collect(step: &mut Step, tools: &Tools) -> Result<(), StepEr
     let open: Vec<OpenDocument> =
         open.map(|one| OpenDocument::new(&one.document_id, one.problems[0].clone())).collect();
     let verified = documents.iter().filter(|one| one.status == ReadingStatus::Verified).count();
-    let result = to_json(&Extractions { job_id: step.job.job_id.clone(), is_final: open.is_empty(), documents }).into();
+    let result = Json::text_of(&Extractions { job_id: step.job.job_id.clone(), is_final: open.is_empty(), documents });
     if !open.is_empty() {
         step.request_review(&open, verified > 0, result).await?;
         return Err(StepError::Pending);

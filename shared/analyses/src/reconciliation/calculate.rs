@@ -15,7 +15,7 @@ use vouch_jobs::{
     compute,
     review::OpenDocument,
     step::{Input, Output, Step},
-    store::{Json, Payload, to_json, to_text},
+    store::{Json, Payload},
 };
 use vouch_memory::Stored;
 
@@ -122,7 +122,7 @@ async fn claim_and_conclude(
         let claims = Claims::<Fingerprint>::read(step, &keys).await?;
         let held = recorded.clone().unwrap_or_else(|| claims.earlier_holders());
         let seen: BTreeMap<_, _> = held.iter().filter(|(_, holders)| !holders.is_empty()).collect();
-        let observed = (!seen.is_empty()).then(|| to_json(&seen).into());
+        let observed = (!seen.is_empty()).then(|| Json::text_of(&seen));
 
         let (terms, checked, policy) = (loaded.clone(), checked.clone(), step.job.policy.clone());
         let (mut calculated, ledger, wanted) = compute(checked.len() * 1024, move || {
@@ -140,7 +140,7 @@ async fn claim_and_conclude(
             let remembered = remembered.into_iter().chain(of_contracts).cloned().collect();
             let trace =
                 Trace { ledger: None, remembered, product_groups: product_groups.into_iter().cloned().collect() };
-            let ledger = open.is_empty().then(|| Json::written(to_text(&entries)));
+            let ledger = open.is_empty().then(|| Json::text_of(&entries));
             (Calculated { outcome, contracts: terms.prose.clone(), trace, open, claimed }, ledger, wanted)
         })
         .await;

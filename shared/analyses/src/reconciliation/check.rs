@@ -95,8 +95,10 @@ pub(super) async fn validate_lines(step: &mut Step, prices: &Prices) -> Result<(
     }
 
     let loaded = prices.terms(&step.store, &terms.output).await?;
-    let readings = step.store.shared::<Vec<Reading>>(&extract.output).await?;
-    let matches = step.store.shared::<Vec<InvoiceMatches>>(&matched.output).await?;
+    let (readings, matches) = futures::try_join!(
+        step.store.shared::<Vec<Reading>>(&extract.output),
+        step.store.shared::<Vec<InvoiceMatches>>(&matched.output)
+    )?;
     let checked = compute(extract.output.bytes(), move || {
         let check = |(reading, matches)| check_invoice(&loaded.terms, reading, matches);
         Json::of(readings.iter().zip(&*matches).map(check).collect::<Vec<_>>())

@@ -14,7 +14,7 @@ use vouch_invoices::{
 use vouch_jobs::{
     documents::Pinned,
     step::{Effects, Step},
-    store::{Json, Payload, from_json, to_json},
+    store::{Json, Payload, from_json},
 };
 use vouch_memory::{
     Draft, Entities, Grounds, Memory,
@@ -66,7 +66,7 @@ pub(super) async fn consult_and_record(
     };
     let Consulted { settlements, applied, approved_groups, changes } = &consulted;
     let observed =
-        (!settlements.is_empty() || !applied.is_empty() || changes.is_some()).then(|| to_json(&consulted).into());
+        (!settlements.is_empty() || !applied.is_empty() || changes.is_some()).then(|| Json::text_of(&consulted));
     report.outcome.settle(settlements, step.job.policy.minimum_amount);
     if let Some(approved) = approved_groups {
         for (group, amounts) in

@@ -16,8 +16,7 @@ use vouch_invoices::{
     ProductList,
     likeness::{OpenLine, Wording, find_product},
 };
-use vouch_jobs::compute;
-use vouch_jobs::work::Work;
+use vouch_jobs::{compute, work::Work};
 use vouch_memory::Record;
 
 use super::prices::LoadedTerms;

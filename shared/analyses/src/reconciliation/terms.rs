@@ -5,7 +5,7 @@ use vouch_invoices::{ContractReading, READER_VERSION};
 use vouch_jobs::{
     documents::Pinned,
     step::{Input, Output, Step},
-    store::{Json, Payload, to_json},
+    store::{Json, Payload, to_text},
 };
 
 use super::{
@@ -49,10 +49,10 @@ pub(super) async fn run(step: &mut Step, tools: &Tools, prices: &Prices) -> Resu
 
     let mut contracts: Vec<_> = in_json.into_iter().flatten().collect();
     for contract in prose.iter().filter_map(ContractReading::contract).collect::<Vec<_>>() {
-        contracts.push(step.store.put_blob(&step.folder(), to_json(&contract).get().to_owned().into()).await?);
+        contracts.push(step.store.put_blob(&step.folder(), to_text(&contract).into()).await?);
     }
     let (catalogs, mappings) = (plan.catalogs.clone(), plan.mappings.clone());
-    let stored = Json::from(to_json(&StoredTerms { catalogs, mappings, contracts, prose }));
+    let stored = Json::text_of(&StoredTerms { catalogs, mappings, contracts, prose });
     // Loading them finds contracts that contradict each other.
     prices.terms(&step.store, &Payload::Inline(stored.clone())).await?;
     step.commit(&input, Output::new(stored, vec![plan.references.clone()]).having_seen(&recalled)).await.map(drop)

@@ -8,7 +8,7 @@ use vouch_invoices::{RULES_VERSION, Summary, spend::Selection};
 use vouch_jobs::{
     documents::Pinned,
     step::{Input, Output, Step},
-    store::{Json, to_json, to_text},
+    store::{Json, to_json},
 };
 use vouch_memory::{
     Author, Draft, Entities, Grounds, Memory,
@@ -66,8 +66,8 @@ pub(super) async fn choose_scope(step: &mut Step) -> Result<(), StepError> {
         }
         (None, None) => Chosen { understood: Ok((request, language)), question, session_id },
     };
-    let output = Output::new(to_json(&chosen), vec![spec.documents]);
-    step.commit(&input, Output { observed: Some(to_json(&chosen).into()), ..output }).await.map(drop)
+    let output = Output::new(Json::text_of(&chosen), vec![spec.documents]);
+    step.commit(&input, Output { observed: Some(output.json.clone()), ..output }).await.map(drop)
 }
 
 async fn understand(step: &mut Step, question: &str, session: Option<&SessionId>) -> Result<Understood, StepError> {
@@ -96,7 +96,7 @@ pub(super) async fn sum_spend(step: &mut Step) -> Result<(), StepError> {
         (None, Ok((request, _))) => sum(&step.store, &request, invoices.collect()).await?,
         (None, Err(_)) => Default::default(),
     };
-    let json = Json::written(to_text(&summed));
+    let json = Json::text_of(&summed);
     step.commit(&input, Output { observed: Some(json.clone()), ..Output::new(json, scope.sources.clone()) })
         .await
         .map(drop)
@@ -149,7 +149,7 @@ pub(super) async fn word_answer(step: &mut Step, memory: &Memory) -> Result<(), 
         is_answered: understood.is_ok(),
         spend,
     };
-    step.commit(&input, Output { result: Some(Json::written(to_text(&report))), ..output }).await.map(drop)
+    step.commit(&input, Output { result: Some(Json::text_of(&report)), ..output }).await.map(drop)
 }
 
 async fn word(

@@ -6,7 +6,7 @@ use vouch_core::{Digest, ports::Write};
 use crate::{
     checkpoint::Versions,
     job::Job,
-    store::{Json, Payload, to_json},
+    store::{Json, Payload},
 };
 
 /// Everything that a step's output depends on.
@@ -52,7 +52,7 @@ impl Output {
 
     /// With what the step read from outside the job, unless that is nothing.
     pub fn having_seen(self, seen: &[impl Serialize]) -> Self {
-        Self { observed: (!seen.is_empty()).then(|| to_json(&seen).into()), ..self }
+        Self { observed: (!seen.is_empty()).then(|| Json::text_of(&seen)), ..self }
     }
 }
 
